@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --disable-pip-version-check
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
+
+.PHONY: demo test lint bench lock
+
+demo: .venv/server.stamp
+	$(BIN)/bratscore demo --data .demo
+
+test: .venv/dev.stamp .venv-peers/stamp
+	scripts/install-servers
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev.stamp .venv-peers/stamp
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lock: .venv/dev.stamp
+	$(COMPILE) pyproject.toml requirements/dev.in --all-extras -o requirements/dev.txt
+	$(COMPILE) pyproject.toml --extra server -c requirements/dev.txt --no-annotate -o requirements/server.txt
+	$(COMPILE) requirements/peers.in -o requirements/peers.txt
+
+.venv/server.stamp: requirements/server.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(INSTALL) --require-hashes -r requirements/server.txt
+	$(BIN)/python $(INSTALL) --no-deps -e .
+	touch $@
+
+.venv/dev.stamp: .venv/server.stamp requirements/dev.txt
+	$(BIN)/python $(INSTALL) --require-hashes -r requirements/dev.txt
+	touch $@
+
+# The peers do not install on every Python. Their tests then skip, or fail in CI.
+.venv-peers/stamp: requirements/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	-.venv-peers/bin/python $(INSTALL) --require-hashes -r requirements/peers.txt && touch $@

@@ -1,0 +1,130 @@
+"""Reads the YAML files that people type: schemes and challenges."""
+
+import re
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from scoring_core.findings import Code, Finding, Refused, Severity
+
+MAX_BYTES = 1024**2
+MAX_DEPTH = 20
+MAX_VALUES = 100_000  # counted with aliases expanded
+
+UNREADABLE = Code(
+    "yaml-unreadable",
+    Severity.ERROR,
+    "The YAML file cannot be read",
+    "Correct the place named. Save as UTF-8, indent with spaces, and quote text that holds ': '.",
+)
+WRONG_VALUE = Code(
+    "yaml-value",
+    Severity.ERROR,
+    "A key is missing, unknown or has a wrong value",
+    "Give the key one of the allowed values.",
+)
+
+
+class Document(BaseModel):
+    """A YAML mapping. Keys may differ in case or use hyphens; an empty key takes its default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy_keys(cls, raw: Any) -> Any:
+        if not isinstance(raw, dict):
+            return raw
+        tidy = {tidy_key(key): value for key, value in raw.items()}
+        if len(tidy) < len(raw):
+            raise PydanticCustomError("key_twice", "each key once, whatever its letter case")
+        if unknown := [key for key in tidy if key not in cls.model_fields]:
+            raise PydanticCustomError(
+                "unknown_key",
+                "only the keys {allowed}",
+                {"allowed": ", ".join(cls.model_fields), "unknown": ", ".join(unknown)},
+            )
+        return {key: value for key, value in tidy.items() if value is not None}
+
+
+def tidy_key(key: object) -> str:
+    return re.sub(r"[\s-]+", "_", str(key).strip().lower())
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as text for the model to convert: YAML 1.1 misreads `no`, `010` and `1:30`."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        first: [each for each in resolvers if each[0].endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} twice", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _refuse_oversize(content: bytes) -> None:
+    if len(content) > MAX_BYTES:
+        raise yaml.YAMLError(f"over {MAX_BYTES:,} bytes")
+    count = 0
+    open_collections: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(content, _TextLoader):
+        count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, count))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = open_collections.pop()
+            sizes[anchor] = count - before
+        if len(open_collections) > MAX_DEPTH or count > MAX_VALUES:
+            raise yaml.YAMLError(f"over {MAX_DEPTH} levels or {MAX_VALUES:,} values")
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The file's top-level mapping, with tidy keys."""
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    try:
+        _refuse_oversize(content)
+        document = yaml.load(content, _TextLoader)
+        if not isinstance(document, dict):
+            raise yaml.YAMLError("no keys")
+        tidy = {tidy_key(key): value for key, value in document.items()}
+        if len(tidy) < len(document):
+            raise yaml.YAMLError("a key twice, in different spellings")
+    except (yaml.YAMLError, ValueError) as error:
+        found = " ".join(str(error).replace('in "<byte string>",', "at").split())
+        raise Refused([UNREADABLE.at(path.name, found=found, expected="YAML keys")]) from error
+    return tidy
+
+
+DocumentT = TypeVar("DocumentT", bound=BaseModel)
+
+
+def validate(model: type[DocumentT], raw: object, file: str) -> DocumentT:
+    """Build the model, or refuse with each wrong key and what it allows."""
+    try:
+        return model.model_validate(raw)
+    except ValidationError as error:
+        raise Refused(_finding(each, file) for each in error.errors()) from error
+
+
+def _finding(error: ErrorDetails, file: str) -> Finding:
+    key = ".".join(map(str, error["loc"])) or "the top level"
+    expected = re.sub(r"^(Value error, |\w+ should (be )?)", "", error["msg"])
+    if error["type"] == "missing":
+        found, expected = f"no {key}", f"a value for {key}"
+    elif error["type"] == "unknown_key":
+        found = f"{error['ctx']['unknown']} under {key}"
+    else:
+        found = f"{key}: {error['input']!r:.80}"
+    return WRONG_VALUE.at(file, found=found, expected=expected)

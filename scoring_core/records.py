@@ -1,0 +1,133 @@
+"""The plain values that pass between the steps of scoring. Importing this loads no NumPy."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, BinaryIO, Literal
+
+from scoring_core.findings import Finding
+
+Cell = float | None  # None is a blank
+
+
+class MissingPolicy(StrEnum):
+    WORST = "worst"
+    EXCLUDE = "exclude"
+    REJECT = "reject"
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_archive_bytes: int = 2 * 1024**3
+    max_members: int = 20_000
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file of a folder, an archive or a store. `name` is a label, never a path to open."""
+
+    name: str
+    size_bytes: int
+    open: Callable[[], BinaryIO]
+
+
+@dataclass(frozen=True)
+class CaseFiles:
+    """One case's files by role, such as "labels". A CSV task has one case: the whole table."""
+
+    id: str
+    files: Mapping[str, InputFile]
+
+
+@dataclass(frozen=True)
+class Match:
+    """A submission's files paired with the cases that they predict."""
+
+    cases: tuple[CaseFiles, ...]
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Grid:
+    shape: tuple[int, ...]
+    spacing_mm: tuple[float, ...]
+    affine: tuple[tuple[float, ...], ...]  # 4 × 4, voxel index to RAS+ mm
+
+
+@dataclass(frozen=True)
+class CaseSpec:
+    """What a prediction must fit. Holds nothing drawn from hidden labels."""
+
+    id: str
+    row_name: str
+    grid: Grid | None = None
+    subjects: tuple[str, ...] = ()  # the rows that a CSV task asks for
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """All that is needed to check a submission without the references."""
+
+    scheme: dict[str, Any]  # Scheme.definition
+    missing: MissingPolicy
+    cases: tuple[CaseSpec, ...]
+    labels: tuple[int, ...] = ()
+    ignored_cases: tuple[str, ...] = ()  # withdrawn: a prediction is accepted and not scored
+    variants: tuple[str, ...] = ()  # folders that hold further predictions of the same cases
+
+
+@dataclass(frozen=True)
+class CaseOutcome:
+    """One case checked or scored. It does not depend on the missing-case policy, and fits JSON."""
+
+    values: dict[str, Cell] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    facts: dict[str, Any] = field(default_factory=dict)  # from the prediction alone
+    details: dict[str, Any] = field(default_factory=dict)  # may reveal the reference
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the result table.
+
+    `blank` says how a blank ranks: "best" where it means that the team was right to predict
+    nothing, "dropped" where the reference leaves the cell undefined, otherwise "last".
+    """
+
+    name: str
+    metric: str
+    region: str  # "" for a task without regions
+    label: str  # the metric in words, such as "Lesion-wise Dice"
+    better: Literal["higher", "lower"] | None = None  # None for counts and spreads
+    worst: Cell = None
+    best: Cell = None
+    blank: Literal["best", "dropped", "last"] = "last"
+
+
+@dataclass(frozen=True)
+class Result:
+    """A scored submission. All but `ranking_csv` may be shown to its team."""
+
+    csv: bytes
+    ranking_csv: bytes  # what a ranking reads: `csv`, or a CSV task's row for each subject
+    rows: dict[str, dict[str, Cell]]  # by row name; empty for a CSV task
+    summary: dict[str, dict[str, Cell]]  # by summary row; "mean" is what a board shows
+    cases_scored: int
+    missing_cases: tuple[str, ...]
+    policy: MissingPolicy
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    caption: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A scheme in plain words: a paragraph, then titled lists of (term, meaning)."""
+
+    summary: str
+    sections: dict[str, list[tuple[str, str]]]

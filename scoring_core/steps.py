@@ -1,0 +1,68 @@
+"""The steps that the command line and the workers share, so that both give the same bytes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from scoring_core.findings import Finding, Refused, Severity, has_errors
+from scoring_core.records import CaseFiles, CaseOutcome, CaseSpec, MissingPolicy, Result
+from scoring_core.scheme import Reference, Scheme
+
+
+def score_case(scheme: Scheme[Any], reference: Reference, case: CaseFiles) -> CaseOutcome:
+    """Score one case. An unusable prediction gives an outcome with errors and no values."""
+    try:
+        return scheme.score_case(reference, case)
+    except Refused as refusal:
+        return CaseOutcome(findings=refusal.findings)
+
+
+def check_case(scheme: Scheme[Any], spec: CaseSpec, case: CaseFiles) -> CaseOutcome:
+    try:
+        return scheme.check_case(spec, case)
+    except Refused as refusal:
+        return CaseOutcome(findings=refusal.findings)
+
+
+def gather_findings(
+    scheme: Scheme[Any],
+    specs: Sequence[CaseSpec],
+    outcomes: Mapping[str, CaseOutcome],
+    policy: MissingPolicy,
+    earlier: Iterable[Finding] = (),
+) -> list[Finding]:
+    """Every finding of a submission, in an order that does not depend on who scored what."""
+    per_case = [
+        finding for spec in specs if spec.id in outcomes for finding in outcomes[spec.id].findings
+    ]
+    return [*earlier, *per_case, *scheme.review(specs, outcomes, policy)]
+
+
+def conclude(
+    scheme: Scheme[Any],
+    specs: Sequence[CaseSpec],
+    outcomes: Mapping[str, CaseOutcome],
+    policy: MissingPolicy,
+    earlier: Iterable[Finding] = (),
+) -> Result:
+    """The result of an upload, or `Refused` with all findings if any is an error."""
+    findings = gather_findings(scheme, specs, outcomes, policy, earlier)
+    if has_errors(findings):
+        raise Refused(findings)
+    return replace(scheme.tabulate(specs, outcomes, policy), findings=tuple(findings))
+
+
+def conclude_run(
+    scheme: Scheme[Any],
+    specs: Sequence[CaseSpec],
+    outcomes: Mapping[str, CaseOutcome],
+    earlier: Iterable[Finding] = (),
+) -> Result:
+    """The result of a container run, which cannot be retried: an unusable case counts as worst."""
+    policy = MissingPolicy.WORST
+    usable = {case: each for case, each in outcomes.items() if not has_errors(each.findings)}
+    findings = tuple(
+        replace(each, severity=Severity.WARNING) if each.severity is Severity.ERROR else each
+        for each in gather_findings(scheme, specs, outcomes, policy, earlier)
+    )
+    return replace(scheme.tabulate(specs, usable, policy), findings=findings)

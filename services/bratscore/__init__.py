@@ -1,0 +1,1 @@
+"""The bratscore service, its command line and its client."""

@@ -1,0 +1,3 @@
+from bratscore.cli.main import main
+
+main()
