@@ -1,0 +1,1 @@
+"""Orders teams: the live board in `board`, the final ranking and its report in `run`."""
