@@ -1,0 +1,92 @@
+"""Says which cases a file name stands for.
+
+A name is cut into fields at every character that is neither a letter nor a digit, and an id must
+fill whole fields at its end. So `case1` is found in `team_case1`, never in `case10` or `showcase1`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+Fields = tuple[str, ...]
+
+# What the official scorers take for the id: 00132-000, 02489, or 0001-1 in radiotherapy planning.
+_BRATS_NUMBER = re.compile(r"(?<!\d)(\d{5}-\d{3}|\d{5}|\d{4}-\d{1,3})(?![^-])")
+_COHORT = re.compile(r"brats(?:-?\d*-(gli|men|met|ped|ssa|goat|rt)s?|-?(2021))-?$")
+_DISTINCTIVE_DIGITS = 4
+
+
+def split_fields(name: str) -> Fields:
+    # macOS stores an accent apart from its letter.
+    return tuple(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).casefold()))
+
+
+def _final_number(fields: Fields) -> re.Match[str] | None:
+    text = "-".join(fields)
+    return next((each for each in _BRATS_NUMBER.finditer(text) if each.end() == len(text)), None)
+
+
+def _trailing_digits(fields: Fields) -> Fields:
+    start = len(fields)
+    while start and fields[start - 1].isdigit():
+        start -= 1
+    return fields[start:]
+
+
+class CaseIndex:
+    """Finds ids in names, in a time that does not grow with the number of cases."""
+
+    def __init__(self, case_ids: Iterable[str]) -> None:
+        self._whole: dict[Fields, list[str]] = {}
+        self._by_number: dict[str, list[str]] = {}
+        self._by_digits: dict[Fields, list[str]] = {}
+        for case in dict.fromkeys(case_ids):
+            fields = split_fields(case)
+            self._whole.setdefault(fields, []).append(case)
+            digits = _trailing_digits(fields)
+            if digits and len(digits[0]) >= 3:
+                self._by_digits.setdefault(digits, []).append(case)
+            if "brats" in case.casefold() and (number := _final_number(fields)):
+                self._by_number.setdefault(number[0], []).append(case)
+        self._lengths = sorted({len(fields) for fields in self._whole if fields}, reverse=True)
+
+    def exactly(self, fields: Fields) -> list[str]:
+        return self._whole.get(fields, []) if fields else []
+
+    def ending(self, fields: Fields) -> list[str]:
+        """The case whose id ends the name, then any other that the name could mean."""
+        for length in self._lengths:
+            prefix, tail = fields[:-length], fields[-length:]
+            if tail in self._whole and not _continues_number(prefix, tail):
+                return list(dict.fromkeys([*self._whole[tail], *self.within(prefix)]))
+        if (number := _final_number(fields)) and number[0] in self._by_number:
+            before = number.string[: number.start()]
+            cases = [case for case in self._by_number[number[0]] if _same_cohort(before, case)]
+            others = self.within(split_fields(before)) if cases else []
+            return list(dict.fromkeys([*cases, *others]))
+        # Any other id may lose its words only if nothing takes their place: a model's
+        # BraTS20_Training_001 is no prediction for BraTS20_Validation_001.
+        return self._by_digits.get(fields, [])
+
+    def within(self, fields: Fields) -> list[str]:
+        """The cases named anywhere in the fields."""
+        windows = (
+            fields[start : start + length]
+            for length in self._lengths
+            for start in range(len(fields) - length + 1)
+        )
+        named = [case for window in windows for case in self._whole.get(window, ())]
+        numbers = _BRATS_NUMBER.findall("-".join(fields))
+        return named or [case for number in numbers for case in self._by_number.get(number, ())]
+
+
+def _continues_number(prefix: Fields, tail: Fields) -> bool:
+    """Whether a short numeric id is only the end of a longer number, as 1 is of `00132-1`."""
+    short = tail[0].isdigit() and len(tail[0]) < _DISTINCTIVE_DIGITS
+    return short and bool(prefix) and prefix[-1].isdigit()
+
+
+def _same_cohort(before_number: str, case: str) -> bool:
+    """False for BraTS-GLI-00132-000 against BraTS-MET-00132-000: two patients, one number."""
+    cohort = _COHORT.search(before_number)
+    return cohort is None or (cohort[1] or cohort[2]) in case.casefold()
