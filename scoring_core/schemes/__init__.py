@@ -2,11 +2,13 @@
 
 import pkgutil
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from scoring_core.findings import Code, Refused, Severity
-from scoring_core.inputs.documents import WRONG_VALUE, read_yaml
+from scoring_core.inputs.documents import WRONG_VALUE, read_yaml, tidy_key
 from scoring_core.scheme import Scheme
 
 _BUNDLED = Path(__file__).parent / "bundled"
@@ -23,6 +25,10 @@ _BUILDERS = {
     "mgmt": "scoring_core.tasks.mgmt:build",
 }
 
+# Under `extends`, these sections keep the keys that they do not restate. Others are replaced whole.
+_MERGED_BY_KEY = ("lesions", "hd95", "table", "quirks")
+_NOT_INHERITED = ("title", "description")
+
 UNKNOWN_SCHEME = Code(
     "scheme-unknown",
     Severity.ERROR,
@@ -35,10 +41,16 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in _BUNDLED.glob("*.yaml"))
 
 
+def bundled_titles() -> dict[str, str]:
+    return {name: _read_bundled(name).get("title", name) for name in bundled_names()}
+
+
 def load_scheme(name_or_path: str | Path, folder: Path = Path()) -> Scheme[Any]:
     """A bundled scheme by name, or the scheme in a YAML file, whose path may start at `folder`."""
     name = str(name_or_path).strip().lower()
-    path = _BUNDLED / f"{name}.yaml" if name in bundled_names() else folder / name_or_path
+    if name in bundled_names():
+        return build_scheme({"name": name, **_read_bundled(name)}, f"{name}.yaml")
+    path = folder / name_or_path
     if not path.is_file():
         expected = "a YAML file or one of " + ", ".join(bundled_names())
         raise Refused([UNKNOWN_SCHEME.at(str(name_or_path), found=repr(name), expected=expected)])
@@ -46,10 +58,34 @@ def load_scheme(name_or_path: str | Path, folder: Path = Path()) -> Scheme[Any]:
 
 
 def build_scheme(definition: Mapping[str, Any], file: str = "scheme") -> Scheme[Any]:
-    """The scheme that a definition describes. Opens no file, so a definition may be untrusted."""
+    """The scheme that a definition describes. It may be untrusted: only bundled files are opened."""
+    definition = _with_base(definition, file)
     task = str(definition.get("task") or "segmentation").lower()
     if task not in _BUILDERS:
         expected = "one of " + ", ".join(_BUILDERS)
         raise Refused([WRONG_VALUE.at(file, found=f"task: {task!r}", expected=expected)])
     scheme: Scheme[Any] = pkgutil.resolve_name(_BUILDERS[task])({**definition, "task": task}, file)
     return scheme
+
+
+@cache
+def _read_bundled(name: str) -> dict[str, Any]:
+    return read_yaml(_BUNDLED / f"{name}.yaml")
+
+
+def _with_base(definition: Mapping[str, Any], file: str) -> dict[str, Any]:
+    """The definition laid over the bundled scheme that it `extends`, if any."""
+    own = {key: value for key, value in definition.items() if value is not None}
+    if "extends" not in own:
+        return deepcopy(own)
+    name = str(own.pop("extends")).strip().lower()
+    if name not in bundled_names():
+        expected = "one of " + ", ".join(bundled_names())
+        raise Refused([WRONG_VALUE.at(file, found=f"extends: {name!r:.80}", expected=expected)])
+    base = _with_base(_read_bundled(name), file)
+    merged = {key: value for key, value in base.items() if key not in _NOT_INHERITED} | own
+    for key in _MERGED_BY_KEY:
+        if isinstance(base.get(key), dict) and isinstance(own.get(key), dict):
+            replaced = set(map(tidy_key, own[key]))
+            merged[key] = {k: v for k, v in base[key].items() if k not in replaced} | own[key]
+    return merged

@@ -1,0 +1,6 @@
+extends: 2026-menpre
+title: BraTS 2026 pre-operative meningioma, as the official scorer
+description: The numbers that BraTS-evaluation 0.0.8 gives.
+quirks:
+  swap_lesion_axes: true
+  whole_region_in_voxels: true

@@ -1,0 +1,192 @@
+"""Masks as bricks: cubes of 4 × 4 × 4 voxels, one int64 each, with bit 16 k + 4 j + i.
+
+Bricks lie in a dense array over the mask's box, with an empty brick on every side. Their edges
+are at multiples of four voxels of the whole grid, so the bricks of any two masks line up.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoring_core.segmentation.compiled import count_ones, inline, kernel, trailing_zeros
+from scoring_core.segmentation.runs import FIELD, Integers, Runs
+
+Floats = NDArray[np.float64]
+
+
+@kernel
+def paint(runs: Runs, origin: Integers, bricks: Integers) -> None:
+    """Set a mask's bits. `origin` is the place of `bricks[0, 0, 0]`, in bricks."""
+    first_k, first_j, first_i = origin[0] * 4, origin[1] * 4, origin[2] * 4
+    for index in range(len(runs)):
+        run = runs[index]
+        k, j = (run >> 48) - first_k, (run >> 32 & FIELD) - first_j
+        first, last = (run >> 16 & FIELD) - first_i, (run & FIELD) - 1 - first_i
+        brick_k, brick_j, shift = np.uint64(k >> 2), np.uint64(j >> 2), (k & 3) * 16 + (j & 3) * 4
+        row = 15 << (first & 3) & 15
+        for brick_i in range(first >> 2, last >> 2):
+            bricks[brick_k, brick_j, np.uint64(brick_i)] |= row << shift
+            row = 15
+        bricks[brick_k, brick_j, np.uint64(last >> 2)] |= (row & 15 >> 3 - (last & 3)) << shift
+
+
+@inline
+def _slide(near: int, far: int, voxels: int, stride: int, lines: int) -> int:
+    """The cube that starts 0 to 3 voxels into `near` and ends in `far`, the next brick."""
+    if voxels == 0:
+        return near
+    bits = (4 - voxels) * stride
+    from_near = lines * ((1 << bits) - 1)
+    return near >> voxels * stride & from_near | far << bits & ~from_near
+
+
+@inline
+def _slide_i(near: int, far: int, voxels: int) -> int:
+    return _slide(near, far, voxels, 1, 0x1111_1111_1111_1111)
+
+
+@inline
+def _slide_j(near: int, far: int, voxels: int) -> int:
+    return _slide(near, far, voxels, 4, 0x0001_0001_0001_0001)
+
+
+@inline
+def _slide_k(near: int, far: int, voxels: int) -> int:
+    return _slide(near, far, voxels, 16, 1)
+
+
+@kernel
+def mark_border(solid: Integers, row: int, plane: int, out: Integers) -> None:
+    """Voxels with a face neighbour outside the mask. The arrays are flat."""
+    i, j, k = np.uint64(1), np.uint64(row), np.uint64(plane)
+    for place in range(plane, len(solid) - plane):
+        at = np.uint64(place)
+        brick = solid[at]
+        out[at] = brick & ~(
+            _slide_i(solid[at - i], brick, 3)
+            & _slide_i(brick, solid[at + i], 1)
+            & _slide_j(solid[at - j], brick, 3)
+            & _slide_j(brick, solid[at + j], 1)
+            & _slide_k(solid[at - k], brick, 3)
+            & _slide_k(brick, solid[at + k], 1)
+        )
+
+
+@inline
+def _four_around(solid: Integers, at: int, row: int) -> tuple[int, int, int, int]:
+    """For the low corner of each voxel, the four voxels of the same slice that meet there."""
+    here, above = solid[np.uint64(at)], solid[np.uint64(at - row)]
+    left = _slide_i(solid[np.uint64(at - 1)], here, 3)
+    above_left = _slide_i(solid[np.uint64(at - row - 1)], above, 3)
+    return _slide_j(above_left, left, 3), _slide_j(above, here, 3), left, here
+
+
+@kernel
+def mark_corners(solid: Integers, row: int, plane: int, out: Integers) -> None:
+    """Voxel corners that touch both the mask and the outside. The arrays are flat."""
+    for at in range(plane + row + 1, len(solid)):
+        a, b, c, d = _four_around(solid, at, row)
+        e, f, g, h = _four_around(solid, at - plane, row)
+        some, every = a | b | c | d, a & b & c & d
+        some |= _slide_k(e | f | g | h, some, 3)
+        every &= _slide_k(e & f & g & h, every, 3)
+        out[np.uint64(at)] = some & ~every
+
+
+@kernel
+def code_corners(solid: Integers, row: int, plane: int, places: Integers, codes: Integers) -> None:
+    """Write 64 bytes a brick: for each corner, bit 4 k + 2 j + i tells of one voxel around it."""
+    for index in range(len(places)):
+        a, b, c, d = _four_around(solid, places[index], row)
+        e, f, g, h = _four_around(solid, places[index] - plane, row)
+        e, f, g, h = _slide_k(e, a, 3), _slide_k(f, b, 3), _slide_k(g, c, 3), _slide_k(h, d, 3)
+        for part in range(8):
+            square = 0
+            for word in (d, c, b, a, h, g, f, e):
+                square = square << 8 | word >> part * 8 & 0xFF
+            codes[index, part] = _transpose(square)
+
+
+@inline
+def _transpose(square: int) -> int:
+    """Mirror an 8 × 8 matrix of bits in its diagonal."""
+    for shift, mask in ((7, 0x00AA00AA00AA00AA), (14, 0x0000CCCC0000CCCC), (28, 0xF0F0F0F0)):
+        swapped = (square ^ square >> shift) & mask
+        square ^= swapped ^ swapped << shift
+    return square
+
+
+@kernel
+def remove_near(
+    corners: Integers,
+    bits: Integers,
+    target: Integers,
+    origin: Integers,
+    offsets: Integers,
+) -> int:
+    """Clear each point that has a point of `target` at one of the offsets. Returns how many stay.
+
+    `corners` holds the first voxel of each brick of `bits`.
+    """
+    depth, height, width = target.shape
+    remaining = 0
+    for index in range(len(bits)):
+        brick = bits[index]
+        for offset in range(len(offsets)):
+            if not brick:
+                break
+            z = corners[index, 0] + offsets[offset, 0]
+            y = corners[index, 1] + offsets[offset, 1]
+            x = corners[index, 2] + offsets[offset, 2]
+            k, j, i = (z >> 2) - origin[0], (y >> 2) - origin[1], (x >> 2) - origin[2]
+            if 0 <= k < depth - 1 and 0 <= j < height - 1 and 0 <= i < width - 1:
+                near = _cube(target, k, j, i, y & 3, x & 3)
+                far = _cube(target, k + 1, j, i, y & 3, x & 3) if z & 3 else 0
+                brick &= ~_slide_k(near, far, z & 3)
+        bits[index] = brick
+        remaining += count_ones(brick)
+    return remaining
+
+
+@inline
+def _cube(bricks: Integers, k: int, j: int, i: int, into_j: int, into_i: int) -> int:
+    z, y, x, one = np.uint64(k), np.uint64(j), np.uint64(i), np.uint64(1)
+    near = _slide_i(bricks[z, y, x], bricks[z, y, x + one], into_i)
+    if into_j == 0:
+        return near
+    far = _slide_i(bricks[z, y + one, x], bricks[z, y + one, x + one], into_i)
+    return _slide_j(near, far, into_j)
+
+
+@kernel
+def weigh(
+    bits: Integers, owners: Integers, codes: NDArray[np.uint8], areas: Floats, weights: Floats
+) -> None:
+    """The area of the points in `bits`, each a part of the brick that `owners` names."""
+    for index in range(len(bits)):
+        brick, owner, area = bits[index], np.uint64(owners[index]), 0.0
+        while brick:
+            area += areas[codes[owner, np.uint64(trailing_zeros(brick))]]
+            brick &= brick - 1
+        weights[index] = area
+
+
+@kernel
+def order_in_space(
+    places: Integers, row: int, plane: int, corners: Integers, keys: Integers
+) -> None:
+    """Turn places in a flat array into voxels, and into keys that sort neighbours together."""
+    for index in range(len(places)):
+        k = np.int64(np.uint32(places[index]) // np.uint32(plane))
+        j = np.int64(np.uint32(places[index] - k * plane) // np.uint32(row))
+        i = places[index] - k * plane - j * row
+        corners[index, 0], corners[index, 1], corners[index, 2] = k * 4, j * 4, i * 4
+        keys[index] = _spread(k) << 2 | _spread(j) << 1 | _spread(i)
+
+
+@inline
+def _spread(number: int) -> int:
+    """Put two zeros between the bits of a 16-bit number."""
+    number = (number | number << 16) & 0x0000_FF00_00FF
+    number = (number | number << 8) & 0x00F0_0F00_F00F
+    number = (number | number << 4) & 0x0C30_C30C_30C3
+    return (number | number << 2) & 0x2492_4924_9249

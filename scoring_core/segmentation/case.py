@@ -1,0 +1,164 @@
+"""The values of one case: what each measure of a scheme reads."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoring_core.records import Cell
+from scoring_core.segmentation.comparison import Comparison
+from scoring_core.segmentation.definition import Definition, Metric
+from scoring_core.segmentation.masks import LabelRuns
+from scoring_core.segmentation.matching import Matcher, Matching
+from scoring_core.segmentation.measures import MEASURES, Counts, Quantity, Tolerance
+
+
+class Case:
+    """A reference and a prediction on one grid, whose shape and spacing are in (i, j, k) order."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        reference: LabelRuns,
+        prediction: LabelRuns,
+        shape: tuple[int, ...],
+        spacing_mm: tuple[float, ...],
+    ) -> None:
+        self.definition, self.shape, self.spacing_mm = definition, shape, spacing_mm
+        self.matcher = Matcher(definition, reference, prediction, shape, spacing_mm)
+        self._penalty_mm = definition.hd95.penalty(shape, spacing_mm)
+        # The kernels' axes run (k, j, i), so the right spacing is the header's reversed.
+        quirks = definition.quirks
+        self.region_spacing = (1.0,) * 3 if quirks.whole_region_in_voxels else spacing_mm[::-1]
+        self.lesion_spacing = spacing_mm if quirks.swap_lesion_axes else spacing_mm[::-1]
+
+    def regions(self) -> Iterator[tuple[str, "RegionScores"]]:
+        """Each reported region. Those with the same voxels and rules are scored once."""
+        definition = self.definition
+        scored: dict[object, RegionScores] = {}
+        for name in definition.reported_regions:
+            rules = definition.dilation_voxels(name), definition.min_volume_mm3(name)
+            key = self.matcher.masks(name), rules, definition.regions[name].merge_through
+            yield name, scored.setdefault(key, RegionScores(self, name))
+
+    def values(self) -> dict[str, Cell]:
+        return {
+            f"{metric.name}_{name}": region.cell(metric)
+            for name, region in self.regions()
+            for metric in self.definition.metrics
+        }
+
+    def tolerance_mm(self, tolerance: Tolerance | None) -> float:
+        return tolerance if isinstance(tolerance, float) else min(self.spacing_mm)
+
+    def penalty(self, quantity: Quantity) -> float:
+        return self._penalty_mm if quantity.kind == "hd95" else 0.0
+
+    def measure(self, pair: Comparison, quantity: Quantity) -> float:
+        if quantity.kind == "hd95":
+            return float(getattr(pair, self.definition.hd95.form))
+        return pair.nsd(self.tolerance_mm(quantity.tolerance), self.definition.quirks.nsd_epsilon)
+
+
+class RegionScores:
+    """One region of a case. A value is None where it is undefined, such as 0/0."""
+
+    def __init__(self, case: Case, name: str) -> None:
+        self.case, self.name = case, name
+        self._rules, self._quirks = case.definition.lesions, case.definition.quirks
+        self.reference, self.prediction = case.matcher.masks(name)
+
+    def cell(self, metric: Metric) -> Cell:
+        measure = MEASURES[metric.measure]
+        value = measure.read(self, metric.tolerance_mm)
+        if value is None:
+            return self.case.definition.undefined_value(metric)
+        return float(value)
+
+    @cached_property
+    def voxel_counts(self) -> Counts:
+        shared = int(self.reference.whole().meet(self.prediction.whole())[2].sum())
+        return Counts(shared, self.prediction.voxels - shared, self.reference.voxels - shared)
+
+    def specificity(self) -> Cell:
+        background = math.prod(self.case.shape) - self.reference.voxels
+        return (background - self.voxel_counts.fp) / background if background else None
+
+    def between_surfaces(self, quantity: Quantity) -> Cell:
+        if not (self.reference.voxels or self.prediction.voxels):
+            return None
+        one_empty = not (self.reference.voxels and self.prediction.voxels)
+        if one_empty or (self._quirks.no_overlap_is_worst and not self.voxel_counts.tp):
+            return self.case.penalty(quantity)
+        return self.case.measure(self._comparison, quantity)
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        return Comparison(self.reference, self.prediction, self.case.region_spacing)
+
+    @cached_property
+    def matching(self) -> Matching:
+        return self.case.matcher.match(self.name)
+
+    @cached_property
+    def large(self) -> NDArray[np.bool_]:
+        """Which reference lesions enter the lesion-wise means."""
+        volumes_mm3 = self.matching.reference.voxels * math.prod(self.case.spacing_mm)
+        definition = self.case.definition
+        return definition.is_large(volumes_mm3, definition.min_volume_mm3(self.name))
+
+    @cached_property
+    def detected(self) -> NDArray[np.bool_]:
+        return self.matching.found & (self.matching.dice >= self._rules.detection_dice)
+
+    @cached_property
+    def lesion_counts(self) -> Counts:
+        return self._count(self.matching.found)
+
+    @cached_property
+    def large_counts(self) -> Counts:
+        return self._count(self.detected[self.large])
+
+    @cached_property
+    def small_counts(self) -> Counts | None:
+        return None if self.large.all() else self._count(self.detected[~self.large])
+
+    def _count(self, found: NDArray[np.bool_]) -> Counts:
+        hits = int(np.count_nonzero(found))
+        return Counts(hits, self.matching.false_count, len(found) - hits)
+
+    def measure_lesion(self, lesion: int, quantities: Iterable[Quantity]) -> list[float]:
+        """The values of a reference lesion with its partners, or the penalties without any."""
+        if not self.matching.found[lesion]:
+            return [self.case.penalty(quantity) for quantity in quantities]
+        reference = self.matching.reference.pick(np.array([lesion]))
+        prediction = self.matching.prediction.pick(self.matching.partners_of(lesion))
+        spacing = self.case.lesion_spacing
+        whole = self.reference, self.prediction, self.case.region_spacing
+        same = (reference, prediction, spacing) == whole
+        pair = self._comparison if same else Comparison(reference, prediction, spacing)
+        return [
+            self.matching.dice[lesion] if each.kind == "dice" else self.case.measure(pair, each)
+            for each in quantities
+        ]
+
+    @cached_property
+    def penalises_false_lesions(self) -> bool:
+        if self._rules.false_positives == "penalised_beside_lesions":
+            return bool(self.large.any())
+        return self._rules.false_positives == "penalised"
+
+    @cached_property
+    def lesion_lists(self) -> dict[Quantity, NDArray[np.float64]]:
+        """What each lesion-wise mean averages: found lesions, then a penalty for each other one."""
+        quantities = self.case.definition.lesion_quantities
+        count = int(np.count_nonzero(self.large))
+        if self.penalises_false_lesions:
+            count += self.matching.false_count
+        lists = np.empty((len(quantities), count))
+        lists.T[:] = [self.case.penalty(quantity) for quantity in quantities]
+        for place, lesion in enumerate(np.flatnonzero(self.large & self.matching.found).tolist()):
+            lists[:, place] = self.measure_lesion(lesion, quantities)
+        return dict(zip(quantities, lists, strict=True))

@@ -1,0 +1,51 @@
+"""Mistakes in a scheme that show only between its keys."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from scoring_core.segmentation.definition import Definition, LesionRules
+from scoring_core.segmentation.measures import MEASURES
+
+Mistake = tuple[str, str]  # what was found, with its key, and what was expected
+
+
+def _one_of(choices: Iterable[object]) -> str:
+    return "one of " + ", ".join(map(str, choices))
+
+
+def mistakes(definition: Definition) -> Iterator[Mistake]:
+    yield from _in_regions(definition)
+    names = [
+        f"{metric.name}_{region}"
+        for metric in definition.metrics
+        for region in definition.reported_regions
+    ]
+    if not names:
+        yield "regions: none is reported", "at least one with reported: true"
+    for name in [name for name, times in Counter(map(str.lower, names)).items() if times > 1][:1]:
+        yield f"metrics: two columns named {name}", "a different name for each metric and region"
+    rankable = [each.name for each in definition.metrics if MEASURES[each.measure].better]
+    if not rankable:
+        yield "metrics: only counts and spreads", "at least one that can be ranked, such as dice"
+    for name in definition.ranked:
+        if name.lower() not in map(str.lower, rankable):
+            yield f"ranked: {name!r}", _one_of(rankable)
+    rules = definition.lesions
+    if rules.matching == "one_to_one":
+        if any(definition.dilation_voxels(region) for region in definition.regions):
+            yield "dilation_voxels with lesions.matching: one_to_one", "dilation or grouped"
+    elif rules.match_dice != LesionRules().match_dice:
+        yield f"lesions.match_dice with matching: {rules.matching}", "one_to_one, or detection_dice"
+
+
+def _in_regions(definition: Definition) -> Iterator[Mistake]:
+    for name, region in definition.regions.items():
+        for label in region.labels:
+            if label not in definition.labels:
+                yield f"regions.{name}.labels: {label}", _one_of(definition.labels)
+        others = [other for other in definition.regions if other != name]
+        for other in region.merge_through:
+            if other not in others:
+                yield f"regions.{name}.merge_through: {other!r}", _one_of(others)
+        if region.merge_through and definition.lesions.matching != "grouped":
+            yield f"regions.{name}.merge_through", "lesions.matching: grouped with it"

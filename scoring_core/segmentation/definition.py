@@ -1,0 +1,227 @@
+"""A segmentation scheme as its YAML file states it. docs/schemes.md describes every key."""
+
+import math
+import re
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from scoring_core.case_table import SUMMARIES
+from scoring_core.inputs.documents import Document, tidy_key
+from scoring_core.records import Cell
+from scoring_core.segmentation.measures import MEASURES, Quantity
+
+_MAX_NAME_LENGTH = 60
+
+
+def _word(raw: object) -> object:
+    return tidy_key(raw) if isinstance(raw, str) else raw
+
+
+def _listed(raw: object) -> object:
+    """Accept `3` and `1, 3` for `[3]` and `[1, 3]`."""
+    if isinstance(raw, str):
+        return [part.strip() for part in raw.split(",")]
+    return [raw] if isinstance(raw, int) else raw
+
+
+def _one_of(*choices: object) -> BeforeValidator:
+    by_word = {tidy_key(choice): choice for choice in choices}
+
+    def choose(raw: object) -> object:
+        if tidy_key(raw) not in by_word:
+            raise ValueError("one of " + ", ".join(map(str, choices)))
+        return by_word[tidy_key(raw)]
+
+    return BeforeValidator(choose)
+
+
+def _millimetres_or(*words: str) -> BeforeValidator:
+    def convert(raw: Any) -> object:
+        if tidy_key(raw) in words:
+            return tidy_key(raw)
+        if not re.fullmatch(r"\d{1,6}(\.\d*)?(e-\d+)?|\.\d+", str(raw)):
+            raise ValueError("a number of mm such as 1.5, or " + " or ".join(words))
+        return float(raw)
+
+    return BeforeValidator(convert)
+
+
+def _check_name(name: str) -> str:
+    if len(name) > _MAX_NAME_LENGTH or not re.fullmatch(r"\w[\w .-]*", name):
+        raise ValueError(f"up to {_MAX_NAME_LENGTH} letters, digits, spaces, '.', '-' and '_'")
+    return name
+
+
+_Word = BeforeValidator(_word)
+_Listed = BeforeValidator(_listed)
+Name = Annotated[str, AfterValidator(_check_name)]
+Label = Annotated[int, Field(ge=1, le=255)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Dilation = Annotated[int, Field(ge=0, le=20)]
+Volume = Annotated[float, Field(ge=0)]
+
+
+class Region(Document):
+    labels: Annotated[tuple[Label, ...], _Listed, Field(min_length=1)]
+    dilation_voxels: Dilation | None = None
+    min_volume_mm3: Volume | None = None
+    merge_through: Annotated[tuple[str, ...], _Listed, Field(max_length=20)] = ()
+    reported: bool = True
+
+
+class LesionRules(Document):
+    matching: Annotated[Literal["one_to_one", "dilation", "grouped"], _Word] = "one_to_one"
+    connectivity: Annotated[int, _one_of(6, 18, 26)] = 26
+    dilation_voxels: Dilation = 0
+    min_volume_mm3: Volume = 0.0
+    at_min_volume: Annotated[Literal["large", "small"], _Word] = "large"
+    match_dice: Share = 1e-6
+    detection_dice: Share = 0.0
+    false_positives: Annotated[
+        Literal["penalised", "penalised_beside_lesions", "ignored"],
+        BeforeValidator(lambda raw: tidy_key(raw).replace("penalized", "penalised")),
+    ] = "penalised"
+
+
+class Hd95Rules(Document):
+    form: Annotated[Literal["pooled", "larger_directed", "area_weighted"], _Word] = "pooled"
+    penalty_mm: Annotated[
+        float | Literal["diagonal", "diagonal_in_voxels"],
+        _millimetres_or("diagonal", "diagonal_in_voxels"),
+    ] = "diagonal"
+    missing_at_least_mm: Annotated[float, Field(ge=0)] = 0.0
+
+    def penalty(self, shape: tuple[int, ...], spacing_mm: tuple[float, ...]) -> float:
+        if isinstance(self.penalty_mm, float):
+            return self.penalty_mm
+        steps = spacing_mm if self.penalty_mm == "diagonal" else (1.0,) * len(shape)
+        return math.sqrt(sum((side * step) ** 2 for side, step in zip(shape, steps, strict=True)))
+
+
+class Metric(Document):
+    """A column of each region."""
+
+    name: Name
+    measure: Annotated[str, _one_of(*MEASURES)]
+    tolerance_mm: Annotated[
+        float | Literal["finest_spacing"] | None, _millimetres_or("finest_spacing")
+    ] = None
+
+    @model_validator(mode="after")
+    def _check_tolerance(self) -> Self:
+        if MEASURES[self.measure].takes_tolerance != (self.tolerance_mm is not None):
+            wanted = "no" if self.tolerance_mm is not None else "a"
+            raise ValueError(f"{wanted} tolerance_mm for {self.measure}")
+        return self
+
+
+def _named_metric(raw: object) -> object:
+    fields = raw if isinstance(raw, dict) else {"measure": raw}
+    given = {tidy_key(key): value for key, value in fields.items()}
+    if "name" in given:
+        return fields
+    parts = [str(given[key]) for key in ("measure", "tolerance_mm") if given.get(key) is not None]
+    name = "_".join(re.findall(r"\w[\w.]*", " ".join(parts).lower()))
+    return {**fields, "name": name[:_MAX_NAME_LENGTH] or "metric"}
+
+
+class Table(Document):
+    first_header: Annotated[str, Field(max_length=_MAX_NAME_LENGTH)] = "case"
+    row_names: Annotated[Literal["case_id", "file_name"], _Word] = "case_id"
+    order: Annotated[Literal["by_metric", "by_region"], _Word] = "by_metric"
+    summary: Annotated[tuple[Annotated[str, _one_of(*SUMMARIES)], ...], _Listed] = (
+        "mean",
+        "std",
+        "median",
+    )
+
+
+class Quirks(Document):
+    """Habits of official scorers that a new scheme should not want."""
+
+    swap_lesion_axes: bool = False
+    whole_region_in_voxels: bool = False
+    no_overlap_is_worst: bool = False
+    zero_for_undefined_large_f1: bool = False
+    fill_missing_spreads: bool = False
+    drop_predictions_by_voxel_count: bool = False
+    nsd_epsilon: Annotated[float, Field(ge=0, le=1e-3)] = 0.0
+
+
+def _named_labels(raw: object) -> object:
+    listed = _listed(raw)
+    return {str(label): "" for label in listed} if isinstance(listed, list | tuple) else listed
+
+
+def _region(raw: object) -> object:
+    return raw if isinstance(raw, dict) else {"labels": raw}
+
+
+def _named_regions(raw: object) -> object:
+    """Accept a list of regions that each have a `name`."""
+    if isinstance(raw, list) and all(isinstance(each, dict) and "name" in each for each in raw):
+        by_name = {str(fields.pop("name")): fields for fields in map(dict, raw)}
+        return by_name if len(by_name) == len(raw) else raw
+    return raw
+
+
+class Definition(Document):
+    task: Literal["segmentation"] = "segmentation"
+    name: Annotated[str, Field(min_length=1, max_length=200)] = "scheme"
+    title: Annotated[str, Field(max_length=200)] = ""
+    description: str = ""
+    labels: Annotated[
+        dict[Label, Annotated[str, BeforeValidator(lambda raw: raw or "")]],
+        BeforeValidator(_named_labels),
+        Field(min_length=1),
+    ]
+    regions: Annotated[
+        dict[Name, Annotated[Region, BeforeValidator(_region)]],
+        BeforeValidator(_named_regions),
+        Field(min_length=1, max_length=300),
+    ]
+    lesions: LesionRules = Field(default_factory=LesionRules)
+    hd95: Hd95Rules = Field(default_factory=Hd95Rules)
+    undefined: Annotated[Literal["best", "blank"], _Word] = "best"
+    metrics: Annotated[
+        tuple[Annotated[Metric, BeforeValidator(_named_metric)], ...],
+        _Listed,
+        Field(min_length=1, max_length=100),
+    ]
+    ranked: Annotated[tuple[str, ...], _Listed] = ()
+    table: Table = Field(default_factory=Table)
+    quirks: Quirks = Field(default_factory=Quirks)
+
+    @cached_property
+    def reported_regions(self) -> list[str]:
+        return [name for name, region in self.regions.items() if region.reported]
+
+    @cached_property
+    def lesion_quantities(self) -> list[Quantity]:
+        kinds = [
+            (MEASURES[each.measure].of_each_lesion, each.tolerance_mm) for each in self.metrics
+        ]
+        return [Quantity(kind, tolerance) for kind, tolerance in dict.fromkeys(kinds) if kind]
+
+    def dilation_voxels(self, region: str) -> int:
+        own = self.regions[region].dilation_voxels
+        return self.lesions.dilation_voxels if own is None else own
+
+    def min_volume_mm3(self, region: str) -> float:
+        own = self.regions[region].min_volume_mm3
+        return self.lesions.min_volume_mm3 if own is None else own
+
+    def is_large(self, sizes: Any, threshold: float) -> Any:
+        return sizes >= threshold if self.lesions.at_min_volume == "large" else sizes > threshold
+
+    def undefined_value(self, metric: Metric) -> Cell:
+        """What is written for 0/0, for two empty masks and for a mean of no lesions."""
+        if metric.measure == "large_f1" and self.quirks.zero_for_undefined_large_f1:
+            return 0.0
+        measure = MEASURES[metric.measure]
+        always_blank = measure.scope == "small_lesions" or metric.measure == "precision"
+        if always_blank or self.undefined == "blank":
+            return None
+        return 1.0 if measure.kind == "share" else 0.0

@@ -1,0 +1,178 @@
+"""Exact distances to a surface, through a tree of boxes over its bricks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scoring_core.segmentation.bricks import Floats
+from scoring_core.segmentation.compiled import inline, kernel, trailing_zeros
+from scoring_core.segmentation.runs import Integers
+
+_MAX_DEPTH = 64  # a level of the tree uses up one of a key's 48 bits
+_SLACK_MM = 1e-9  # keeps a bound a bound despite rounding
+
+
+class Tree(NamedTuple):
+    boxes: Floats  # of each node: lowest k, j, i, then highest, in voxels
+    links: Integers  # of each node: its first child, or for a leaf ~(index of its brick)
+    corners: Integers
+    bits: Integers
+
+
+def build_tree(keys: Integers, corners: Integers, bits: Integers) -> Tree:
+    """A tree over bricks that are sorted by key."""
+    nodes = 2 * len(bits) - 1
+    tree = Tree(np.empty((nodes, 6)), np.empty(nodes, np.int64), corners, bits)
+    _build(keys, np.empty((nodes, 2), np.int64), *tree)
+    return tree
+
+
+@kernel
+def _build(
+    keys: Integers,
+    spans: Integers,
+    boxes: Floats,
+    links: Integers,
+    corners: Integers,
+    bits: Integers,
+) -> None:
+    spans[0, 0], spans[0, 1], count = 0, len(keys) - 1, 1
+    for node in range(len(links)):
+        first, last = spans[node, 0], spans[node, 1]
+        if first == last:
+            links[node] = ~first
+            continue
+        low, high = first, last  # search for where the highest differing bit changes
+        while high - low > 1:
+            middle = (low + high) >> 1
+            if keys[middle] ^ keys[first] < keys[middle] ^ keys[last]:
+                low = middle
+            else:
+                high = middle
+        spans[count, 0], spans[count, 1] = first, low
+        spans[count + 1, 0], spans[count + 1, 1] = high, last
+        links[node] = count
+        count += 2
+    for node in range(len(links) - 1, -1, -1):
+        link = links[node]
+        for axis in range(3):
+            if link < 0:
+                low, high = _extent(bits[~link], axis)
+                boxes[node, axis] = corners[~link, axis] + low
+                boxes[node, axis + 3] = corners[~link, axis] + high
+            else:
+                boxes[node, axis] = min(boxes[link, axis], boxes[link + 1, axis])
+                boxes[node, axis + 3] = max(boxes[link, axis + 3], boxes[link + 1, axis + 3])
+
+
+@inline
+def _extent(brick: int, axis: int) -> tuple[int, int]:
+    """The lowest and highest place of a brick's points along k, j or i."""
+    face = 0xFFFF if axis == 0 else 0x000F_000F_000F_000F if axis == 1 else 0x1111_1111_1111_1111
+    stride = 16 >> 2 * axis
+    a, b = brick & face != 0, brick & face << stride != 0
+    c, d = brick & face << 2 * stride != 0, brick & face << 3 * stride != 0
+    return 3 - a - (a | b) - (a | b | c), 0 + d + (d | c) + (d | c | b)
+
+
+@kernel
+def enclose(
+    corners: Integers,
+    owners: Integers,
+    bits: Integers,
+    starts: Integers,
+    spacing: Floats,
+    balls: Floats,
+) -> None:
+    """A ball round each group of patches: centre in voxels, then radius in mm."""
+    for group in range(len(balls)):
+        squared = 0.0
+        for axis in range(3):
+            lowest, highest = 1 << 20, -(1 << 20)
+            for patch in range(starts[group], starts[group + 1]):
+                low, high = _extent(bits[patch], axis)
+                corner = corners[owners[patch], axis]
+                lowest, highest = min(lowest, corner + low), max(highest, corner + high)
+            balls[group, axis] = (lowest + highest) / 2
+            half = (highest - lowest) / 2 * spacing[axis]
+            squared += half * half
+        balls[group, 3] = np.sqrt(squared) + _SLACK_MM
+
+
+@inline
+def _squared(k: float, j: float, i: float, spacing: tuple[float, float, float]) -> float:
+    k, j, i = k * spacing[0], j * spacing[1], i * spacing[2]
+    return k * k + j * j + i * i
+
+
+@inline
+def _to_box(
+    boxes: Floats, node: int, k: float, j: float, i: float, spacing: tuple[float, float, float]
+) -> float:
+    at = np.uint64(node)
+    return _squared(
+        k - min(max(k, boxes[at, 0]), boxes[at, 3]),
+        j - min(max(j, boxes[at, 1]), boxes[at, 4]),
+        i - min(max(i, boxes[at, 2]), boxes[at, 5]),
+        spacing,
+    )
+
+
+@kernel
+def measure(
+    balls: Floats,
+    spacing_mm: Floats,
+    floor_mm: float,
+    ceiling_mm: float,
+    boxes: Floats,
+    links: Integers,
+    corners: Integers,
+    bits: Integers,
+    stack: Integers,
+    distances: Floats,
+) -> None:
+    """The distance from each ball's centre to the tree's nearest point.
+
+    Exact, unless the whole ball is nearer than the floor or farther than the ceiling. It then
+    gets some distance that says so.
+    """
+    spacing = spacing_mm[0], spacing_mm[1], spacing_mm[2]
+    best_k = best_j = best_i = np.inf  # the last ball's nearest point is a good first guess
+    for ball in range(len(balls)):
+        k, j, i, radius = balls[ball, 0], balls[ball, 1], balls[ball, 2], balls[ball, 3]
+        near, far = max(floor_mm - radius - _SLACK_MM, 0.0), ceiling_mm + radius + _SLACK_MM
+        best = min(_squared(k - best_k, j - best_j, i - best_i, spacing), far * far)
+        stack[0], waiting = 0, 1
+        while waiting and best >= near * near:
+            waiting -= 1
+            node = stack[np.uint64(waiting)]
+            gap = _to_box(boxes, node, k, j, i, spacing)
+            link = links[np.uint64(node)]
+            while gap < best and link >= 0:
+                left = _to_box(boxes, link, k, j, i, spacing)
+                right = _to_box(boxes, link + 1, k, j, i, spacing)
+                stack[np.uint64(waiting)] = link + (left <= right)
+                waiting += max(left, right) < best
+                gap, link = min(left, right), links[np.uint64(link + (left > right))]
+            if gap >= best:
+                continue
+            leaf = np.uint64(~link)
+            brick = bits[leaf]
+            while brick:
+                bit = trailing_zeros(brick)
+                z = float(corners[leaf, 0] + (bit >> 4))
+                y = float(corners[leaf, 1] + (bit >> 2 & 3))
+                x = float(corners[leaf, 2] + (bit & 3))
+                squared = _squared(k - z, j - y, i - x, spacing)
+                if squared < best:
+                    best, best_k, best_j, best_i = squared, z, y, x
+                brick &= brick - 1
+        distances[ball] = np.sqrt(best)
+
+
+def distances_mm(
+    tree: Tree, balls: Floats, spacing: Floats, floor_mm: float, ceiling_mm: float
+) -> Floats:
+    distances = np.empty(len(balls))
+    measure(balls, spacing, floor_mm, ceiling_mm, *tree, np.empty(_MAX_DEPTH, np.int64), distances)
+    return distances

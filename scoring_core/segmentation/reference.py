@@ -1,0 +1,37 @@
+"""A reference, checked and encoded as runs, and its packed form."""
+
+import json
+from dataclasses import asdict, dataclass
+
+import deflate
+import numpy as np
+
+from scoring_core.records import CaseSpec, Grid
+from scoring_core.segmentation.masks import LabelRuns
+
+_FAST = 1  # compression level
+
+
+@dataclass(frozen=True)
+class LabelReference:
+    spec: CaseSpec
+    grid: Grid
+    labels: LabelRuns
+
+    def pack(self) -> bytes:
+        """One line of JSON, then gzipped: the steps between runs, and a label for each run."""
+        head = {"id": self.spec.id, "row_name": self.spec.row_name, "grid": asdict(self.grid)}
+        steps = np.diff(self.labels.runs, prepend=0).astype("<i8")
+        body = deflate.gzip_compress(steps.tobytes() + self.labels.labels.tobytes(), _FAST)
+        return json.dumps(head).encode() + b"\n" + body
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "LabelReference":
+        line, _, compressed = packed.partition(b"\n")
+        head, body = json.loads(line), deflate.gzip_decompress(compressed)
+        shape, spacing_mm, affine = (head["grid"][key] for key in ("shape", "spacing_mm", "affine"))
+        grid = Grid(tuple(shape), tuple(spacing_mm), tuple(map(tuple, affine)))
+        count = len(body) // 9
+        runs = np.frombuffer(body, "<i8", count).cumsum()
+        labels = np.frombuffer(body, np.uint8)[8 * count :].copy()
+        return cls(CaseSpec(head["id"], head["row_name"], grid), grid, LabelRuns(runs, labels))

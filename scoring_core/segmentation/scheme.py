@@ -1,0 +1,137 @@
+"""A segmentation scheme behind the interface that every task shares."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from scoring_core import case_table
+from scoring_core.findings import Finding, Refused
+from scoring_core.inputs import names
+from scoring_core.inputs.documents import WRONG_VALUE, validate
+from scoring_core.records import (
+    CaseFiles,
+    CaseOutcome,
+    CaseSpec,
+    Cell,
+    Explanation,
+    Grid,
+    InputFile,
+    Match,
+    MissingPolicy,
+    Result,
+)
+from scoring_core.scheme import Scheme
+from scoring_core.segmentation.columns import build_columns, missing_row, ranked_columns
+from scoring_core.segmentation.consistency import mistakes
+from scoring_core.segmentation.definition import Definition
+from scoring_core.segmentation.explanation import explain
+
+if TYPE_CHECKING:
+    from scoring_core.inputs.volumes import LabelMap
+    from scoring_core.segmentation.case import Case
+    from scoring_core.segmentation.reference import LabelReference
+
+ROLE = "labels"
+
+
+def build(definition: Mapping[str, Any], file: str) -> "SegmentationScheme":
+    rules = validate(Definition, dict(definition), file)
+    wrong = [
+        WRONG_VALUE.at(file, found=found, expected=wanted) for found, wanted in mistakes(rules)
+    ]
+    if wrong:
+        raise Refused(wrong)
+    return SegmentationScheme(rules)
+
+
+class SegmentationScheme(Scheme["LabelReference"]):
+    def __init__(self, rules: Definition) -> None:
+        self.rules = rules
+        self.name, self.title = rules.name, rules.title or rules.name
+        self.definition = rules.model_dump(mode="json", exclude_none=True)
+        # The order of regions is the order of columns, and a database's JSON need not keep it.
+        self.definition["regions"] = [
+            {"name": name, **region} for name, region in self.definition["regions"].items()
+        ]
+        self.labels = tuple(sorted(rules.labels))
+        self.columns = build_columns(rules)
+        self.ranked = ranked_columns(rules, self.columns)
+
+    def explain(self) -> Explanation:
+        return explain(self.rules)
+
+    def find_references(self, files: Sequence[InputFile]) -> Match:
+        return names.find_cases(files)
+
+    def match(self, case_ids: Sequence[str], files: Sequence[InputFile]) -> Match:
+        return names.match_cases(case_ids, files)
+
+    def read_reference(self, case: CaseFiles) -> "LabelReference":
+        file = case.files[ROLE]
+        by_file = self.rules.table.row_names == "file_name"
+        row_name = names.base_name(file) if by_file else case.id
+        return self.prepare(self.read_labels(file), case.id, row_name)
+
+    def read_labels(self, file: InputFile, grid: Grid | None = None) -> "LabelMap":
+        from scoring_core.inputs.volumes import read_labels
+
+        return read_labels(file, self.labels, grid)
+
+    def prepare(
+        self, labels: "LabelMap", case_id: str = "", row_name: str = ""
+    ) -> "LabelReference":
+        from scoring_core.segmentation.masks import LabelRuns
+        from scoring_core.segmentation.reference import LabelReference
+
+        spec = CaseSpec(case_id, row_name, labels.grid)
+        return LabelReference(spec, labels.grid, LabelRuns.of(labels.voxels, labels.offset))
+
+    def pack_reference(self, reference: "LabelReference") -> bytes:
+        return reference.pack()
+
+    def unpack_reference(self, packed: bytes) -> "LabelReference":
+        from scoring_core.segmentation.reference import LabelReference
+
+        return LabelReference.unpack(packed)
+
+    def check_case(self, spec: CaseSpec, case: CaseFiles) -> CaseOutcome:
+        return _outcome(self.read_labels(case.files[ROLE], spec.grid), {})
+
+    def score_case(self, reference: "LabelReference", case: CaseFiles) -> CaseOutcome:
+        prediction = self.read_labels(case.files[ROLE], reference.grid)
+        return _outcome(prediction, self.compare(reference, prediction).values())
+
+    def compare(self, reference: "LabelReference", prediction: "LabelMap") -> "Case":
+        """The case, ready to give its values or its lesions. Both must lie on one grid."""
+        from scoring_core.segmentation.case import Case
+        from scoring_core.segmentation.masks import LabelRuns
+
+        predicted, grid = LabelRuns.of(prediction.voxels, prediction.offset), reference.grid
+        return Case(self.rules, reference.labels, predicted, grid.shape, grid.spacing_mm)
+
+    def review(
+        self, specs: Sequence[CaseSpec], outcomes: Mapping[str, CaseOutcome], policy: MissingPolicy
+    ) -> list[Finding]:
+        missing = case_table.review_missing(specs, outcomes, policy)
+        return [*missing, *case_table.review_labels(self.labels, outcomes)]
+
+    def missing_values(self, spec: CaseSpec) -> dict[str, Cell]:
+        if spec.grid is None:
+            return {column.name: column.worst for column in self.columns}
+        return missing_row(self.rules, spec.grid)
+
+    def tabulate(
+        self, specs: Sequence[CaseSpec], outcomes: Mapping[str, CaseOutcome], policy: MissingPolicy
+    ) -> Result:
+        layout = case_table.Layout(self.rules.table.first_header, self.rules.table.summary)
+        return case_table.tabulate(
+            specs, outcomes, policy, self.columns, layout, self.missing_values
+        )
+
+    def warm_up(self) -> None:
+        from scoring_core.segmentation.warming import warm_up
+
+        warm_up(self.rules)
+
+
+def _outcome(prediction: "LabelMap", values: dict[str, Cell]) -> CaseOutcome:
+    return CaseOutcome(values, tuple(prediction.findings), {"labels": list(prediction.labels)})

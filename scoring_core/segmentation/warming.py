@@ -1,0 +1,19 @@
+"""Loads the compiled kernels that a scheme needs, or compiles them on a new installation."""
+
+import numpy as np
+
+from scoring_core.inputs.volumes import labels_from_array
+from scoring_core.segmentation.case import Case
+from scoring_core.segmentation.definition import Definition
+from scoring_core.segmentation.masks import LabelRuns
+
+
+def warm_up(definition: Definition) -> None:
+    """Score a small case that takes every path: two lesions, far apart, one badly predicted."""
+    gap = 2 * max(map(definition.dilation_voxels, definition.regions)) + 2
+    reference, prediction = np.zeros((2, 2, 2, 24 + gap), np.uint8)
+    label = definition.regions[definition.reported_regions[0]].labels[0]
+    reference[..., :2] = prediction[..., :20] = reference[..., -1] = prediction[..., -1] = label
+    maps = [labels_from_array(each, [label]) for each in (reference, prediction)]
+    truth, predicted = (LabelRuns.of(each.voxels, each.offset) for each in maps)
+    Case(definition, truth, predicted, reference.shape, (100.0,) * 3).values()
