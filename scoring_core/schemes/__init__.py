@@ -58,7 +58,7 @@ def load_scheme(name_or_path: str | Path, folder: Path = Path()) -> Scheme[Any]:
 
 
 def build_scheme(definition: Mapping[str, Any], file: str = "scheme") -> Scheme[Any]:
-    """The scheme that a definition describes. It may be untrusted: only bundled files are opened."""
+    """The scheme that a definition describes. It may be untrusted: it opens no other file."""
     definition = _with_base(definition, file)
     task = str(definition.get("task") or "segmentation").lower()
     if task not in _BUILDERS:

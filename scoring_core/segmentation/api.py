@@ -6,6 +6,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from scoring_core.findings import Refused
+from scoring_core.inputs.grids import SHAPE
+from scoring_core.inputs.headers import format_shape
 from scoring_core.inputs.sources import local_file
 from scoring_core.inputs.volumes import LabelMap, labels_from_array
 from scoring_core.records import Cell, InputFile
@@ -90,4 +93,7 @@ def _from_arrays(
 ) -> tuple[LabelMap, LabelMap]:
     truth = labels_from_array(reference, scheme.labels, "reference", spacing_mm)
     predicted = labels_from_array(prediction, scheme.labels, "prediction", spacing_mm)
+    if predicted.grid.shape != truth.grid.shape:
+        found, expected = (f"shape {format_shape(each.grid.shape)}" for each in (predicted, truth))
+        raise Refused([SHAPE.at("prediction", found=found, expected=expected)])
     return truth, predicted

@@ -14,7 +14,6 @@ Numbers = NDArray[np.int32]  # the lesion that each run belongs to, counted from
 Integers = NDArray[np.int64]
 
 FIELD = 0xFFFF
-MAX_SIDE_VOXELS = 32_000  # leaves the sign bit and a neighbouring row free
 _NEXT_J, _NEXT_K = 1 << 16, 1 << 32  # steps between positions, which are (k, j, i) in 48 bits
 
 

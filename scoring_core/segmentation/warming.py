@@ -3,6 +3,7 @@
 import numpy as np
 
 from scoring_core.inputs.volumes import labels_from_array
+from scoring_core.schemes import load_scheme
 from scoring_core.segmentation.case import Case
 from scoring_core.segmentation.definition import Definition
 from scoring_core.segmentation.masks import LabelRuns
@@ -17,3 +18,8 @@ def warm_up(definition: Definition) -> None:
     maps = [labels_from_array(each, [label]) for each in (reference, prediction)]
     truth, predicted = (LabelRuns.of(each.voxels, each.offset) for each in maps)
     Case(definition, truth, predicted, reference.shape, (100.0,) * 3).values()
+
+
+if __name__ == "__main__":  # for building an image: between them, these use every kernel
+    for name in ("2026-mets", "2025-gli"):
+        load_scheme(name).warm_up()

@@ -1,0 +1,68 @@
+"""The 2026 schemes against BraTS-evaluation 0.0.8, on one core."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import deflate
+
+from benchmarks.support.cases import Pair, all_pairs, as_folders, case_sets
+from benchmarks.support.measuring import cpu_seconds, disagreements, run_peer, score_command, usage
+from benchmarks.support.report import Report
+from scoring_core.scheme import Scheme
+from scoring_core.schemes import load_scheme
+
+_CONFIGS = {"2026-mets-official": "mets", "2026-goat-official": "GoAT"}
+
+
+def run() -> bool:
+    report = Report()
+    for set_name, pairs in case_sets().items():
+        both = [sum(_inflate_seconds(p.paths[side]) for p in pairs) for side in (0, 1)]
+        text = f"reference {_ms(both[0], pairs)}, prediction {_ms(both[1], pairs)}"
+        report.note(f"{set_name}: inflating with libdeflate", text)
+    for name, config in _CONFIGS.items():
+        scheme = load_scheme(name)
+        scheme.warm_up()
+        jobs = [
+            {"config": config, "pairs": [pair.paths for pair in pairs]}
+            for pairs in case_sets().values()
+        ]
+        answers, their_process = run_peer("official", jobs)
+        for (set_name, pairs), answer in zip(case_sets().items(), answers, strict=True):
+            _compare(report, f"{name}, {set_name}", scheme, pairs, answer)
+        ours = usage(score_command(name, *as_folders(all_pairs()))).cpu_seconds
+        theirs = their_process.cpu_seconds
+        text = f"{theirs / ours:.0f}×: {ours:.2f} s against {theirs:.0f} s"
+        report.note(f"{name}, whole command, {len(all_pairs())} cases", text)
+    return report.passed
+
+
+def _compare(
+    report: Report, label: str, scheme: Scheme[Any], pairs: list[Pair], answer: dict[str, Any]
+) -> None:
+    rows = zip(pairs, answer["values"], strict=True)
+    report.agreement(
+        label, (d for p, row in rows for d in disagreements(p.score_cold(scheme), row))
+    )
+    theirs = sum(answer["seconds"])
+    cold = sum(cpu_seconds(partial(pair.score_cold, scheme)) for pair in pairs)
+    prepared = sum(_prepared_seconds(scheme, pair) for pair in pairs)
+    against = f" against {_ms(theirs, pairs)} a case"
+    report.at_least(f"{label}, cold", theirs / cold, 50, 100, _ms(cold, pairs) + against)
+    report.at_least(f"{label}, prepared", theirs / prepared, 100, 200, _ms(prepared, pairs))
+
+
+def _prepared_seconds(scheme: Scheme[Any], pair: Pair) -> float:
+    """As in a worker, which unpacks the reference for every submission."""
+    packed = scheme.pack_reference(scheme.read_reference(pair.files(pair.reference)))
+    prediction = pair.files(pair.prediction)
+    return cpu_seconds(lambda: scheme.score_case(scheme.unpack_reference(packed), prediction))
+
+
+def _inflate_seconds(path: Path) -> float:
+    return cpu_seconds(partial(deflate.gzip_decompress, path.read_bytes()))
+
+
+def _ms(seconds: float, pairs: list[Pair]) -> str:
+    return f"{1000 * seconds / len(pairs):.1f} ms"

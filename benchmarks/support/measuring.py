@@ -1,0 +1,76 @@
+"""CPU time and peak memory, of a call or of another process."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scoring_core.records import Cell
+
+ROOT = Path(__file__).resolve().parents[2]
+PEERS_PYTHON = ROOT / ".venv-peers/bin/python"
+
+# A child inherits its parent's peak, so a small process in between starts it and reports.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
+_MAXRSS_PER_MIB = 1024**2 if sys.platform == "darwin" else 1024
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu_seconds: float
+    peak_mib: float
+
+
+def cpu_seconds(call: Callable[[], object], repeats: int = 5) -> float:
+    """The least CPU time of a few calls, which leaves out what other programs disturb."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        call()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def usage(command: Sequence[object], text: str = "") -> Usage:
+    """Run a command to its end, with the text as its standard input."""
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launch, input=text, capture_output=True, text=True, cwd=ROOT)
+    if done.returncode:
+        raise RuntimeError(done.stderr[-3000:])
+    seconds, peak = done.stdout.split()
+    return Usage(float(seconds), int(peak) / _MAXRSS_PER_MIB)
+
+
+def score_command(scheme: str, references: Path, predictions: Path) -> list[object]:
+    options = ["--scheme", scheme, "--ref", references, "--pred", predictions, "--jobs", 1]
+    return [sys.executable, "-m", "bratscore", "score", *options]
+
+
+def run_peer(script: str, jobs: Sequence[Mapping[str, object]]) -> tuple[list[Any], Usage]:
+    """The answer to each job from a script in `benchmarks/peers`, and what its process used."""
+    with tempfile.NamedTemporaryFile() as out:
+        command = [PEERS_PYTHON, "-m", f"benchmarks.peers.{script}", out.name]
+        used = usage(command, json.dumps(jobs, default=str))
+        return json.load(out), used
+
+
+def disagreements(
+    ours: Mapping[str, Cell], theirs: Mapping[str, Cell], tolerance: float = 1e-9
+) -> list[str]:
+    """Each of their cells that ours does not match."""
+    return [
+        f"{name}: {own} against {other}"
+        for name, other in theirs.items()
+        if (own := ours[name]) != other
+        and (own is None or other is None or not abs(own - other) <= tolerance)
+    ]

@@ -1,0 +1,128 @@
+"""Random cases against the plain version of each procedure."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
+
+from scoring_core.schemes import build_scheme, load_scheme
+from scoring_core.segmentation.api import score_arrays
+from scoring_core.segmentation.assignment import NO_OVERLAP_COST, assign
+from scoring_core.segmentation.dilation import dilate
+from scoring_core.segmentation.masks import LabelRuns
+from scoring_core.segmentation.measures import MEASURES
+from tests.support import brute_force
+from tests.support.segmentation import SCHEMES, random_case, random_labels, random_spacing
+
+FORMS = ["pooled", "larger_directed", "area_weighted"]
+
+
+def assert_agrees(scheme, reference, prediction, spacing):
+    expected = brute_force.BruteForce(scheme.rules, reference, prediction, spacing).values()
+    values = score_arrays(reference, prediction, scheme, spacing_mm=spacing)
+    assert values == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", SCHEMES)
+def test_bundled_scheme(name):
+    scheme, random = load_scheme(name), np.random.default_rng(list(name.encode()))
+    for _ in range(4):
+        assert_agrees(scheme, *random_case(random, scheme.labels))
+
+
+def random_scheme(random):
+    def pick(*choices):
+        return choices[random.integers(len(choices))]
+
+    matching = pick("one_to_one", "dilation", "grouped")
+    bridges = ["b", "c"] if matching == "grouped" else []
+    tolerance = pick(0, 0.5, 1, 2.5, 9, "finest_spacing")
+    return {
+        "labels": [1, 2, 200],
+        "regions": {
+            "a": {"labels": [1], "merge_through": bridges},
+            "b": {"labels": [2], "reported": False},
+            "c": [200, 2],
+        },
+        "lesions": {
+            "matching": matching,
+            "connectivity": pick(6, 18, 26),
+            "min_volume_mm3": pick(0, 1, 8),
+            "at_min_volume": pick("large", "small"),
+            "detection_dice": pick(0, 0.5),
+            "false_positives": pick("penalised", "penalised_beside_lesions", "ignored"),
+            **(
+                {"match_dice": pick(0, 0.4)}
+                if matching == "one_to_one"
+                else {"dilation_voxels": pick(0, 1, 2)}
+            ),
+        },
+        "hd95": {"form": pick(*FORMS), "penalty_mm": pick(99, "diagonal", "diagonal_in_voxels")},
+        "undefined": pick("best", "blank"),
+        "metrics": [
+            {"measure": name, "tolerance_mm": tolerance if measure.takes_tolerance else None}
+            for name, measure in MEASURES.items()
+        ],
+    }
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_own_scheme_with_random_rules(seed):
+    random = np.random.default_rng(seed)
+    scheme = build_scheme(random_scheme(random))
+    assert_agrees(scheme, *random_case(random, scheme.labels, longest=20))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_tissues_that_merge_in_chains(seed):
+    random = np.random.default_rng(seed)
+    definition = {"extends": "2024-gli", "lesions": {"dilation_voxels": 0, "min_volume_mm3": 0}}
+    regions = {"ET": {"labels": 3, "merge_through": ["NETC", "RC"]}, "NETC": 1, "RC": 4}
+    metrics = ["lesion_dice", "large_tp", "large_fn", "lesion_fp"]
+    scheme = build_scheme({**definition, "regions": regions, "metrics": metrics, "ranked": []})
+    pair = random.choice([0, 1, 3, 4], (2, 12, 10, 6), p=[0.76, 0.08, 0.08, 0.08])
+    assert_agrees(scheme, *pair, (1.0, 1.0, 1.0))
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("seed", range(5))
+def test_surfaces_large_enough_to_be_bounded_at_every_scale(form, seed):
+    random = np.random.default_rng(seed)
+    shape = (100, 90, 80) if seed == 0 else (60, 50, 40)
+    reference = random_labels(random, shape, [1, 1, 1])
+    reference[shape[0] // 2 :] = 0
+    reference[5:15, 5:15, 5:15] = 1
+    field = ndimage.gaussian_filter(random.normal(size=shape), 1.5)
+    prediction = field > np.quantile(field, 0.85)
+    definition = {"labels": [1], "regions": {"r": 1}, "metrics": ["hd95"], "hd95": {"form": form}}
+    assert_agrees(build_scheme(definition), reference, prediction, random_spacing(random))
+
+
+@pytest.mark.parametrize("width", [1, 61, 63, 64, 65, 127, 128, 140])
+def test_dilation_across_words_and_at_the_grid_s_faces(width):
+    random = np.random.default_rng(width)
+    for steps in (1, 2, 5):
+        mask = random.random((width, 9, 8)) < 0.004
+        mask[0, 0, 0] = mask[-1, -1, 4] = True
+        runs = LabelRuns.of(mask.astype(np.uint8)).runs
+        expected = LabelRuns.of(brute_force.dilate(mask, steps).astype(np.uint8)).runs
+        assert dilate(runs, steps, mask.shape).tolist() == expected.tolist()
+
+
+def test_assignment_breaks_ties_as_the_dense_solver():
+    random = np.random.default_rng(0)
+    for _ in range(3000):
+        shape = tuple(random.permutation([random.integers(1, 7), random.integers(1, 40)]))
+        dice = random.choice([0.1, 0.2, 0.3, 0.5], shape)
+        dice *= random.random(shape) < random.uniform(0.02, 0.5)
+        pairs = linear_sum_assignment(np.where(dice > 0, 1 - dice, NO_OVERLAP_COST))
+        rows, columns = np.nonzero(dice)
+        chosen = assign(rows, columns, dice[rows, columns], shape)
+        expected = [pair for pair in zip(*pairs, strict=True) if dice[pair]]
+        assert list(zip(rows[chosen], columns[chosen], strict=True)) == expected
+
+
+def test_assignment_builds_no_matrix_of_all_pairs():
+    rows, columns = np.array([0, 0, 1, 1]), np.array([10**6, 10**6 + 1] * 2)
+    chosen = assign(rows, columns, np.full(4, 0.25), (1000, 10**9))
+    assert sorted(columns[chosen]) == [10**6, 10**6 + 1]

@@ -1,0 +1,61 @@
+"""Every cell that an official scorer computed, from the files to the CSV."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+from scoring_core.pipeline import score_submission
+from scoring_core.schemes import load_scheme
+from tests.support.needs import conformance
+
+DATA = Path(__file__).parents[2] / "data/segmentation"
+SYNTHETIC = [(path.parents[1].name, path.stem) for path in sorted(DATA.glob("*/expected/*.csv"))]
+OF_2026 = ["2026-goat", "2026-goat-official", "2026-mets", "2026-mets-official"]
+REAL = [
+    *(("real-mets", name) for name in OF_2026),
+    *(("real-glioma-123", name) for name in ["2023-gli", *OF_2026]),
+    ("real-glioma-124", "2021-gli"),
+]
+
+
+def assert_matches(folder, name):
+    scheme = load_scheme(name)
+    scored = score_submission(scheme, folder / "ref", folder / "pred", jobs=1)
+    header, *rows = csv.reader(scored.result.csv.decode().splitlines())
+    ours = {row[0]: dict(zip(header[1:], row[1:], strict=True)) for row in rows}
+    their_header, *expected = csv.reader((folder / f"expected/{name}.csv").read_text().splitlines())
+    if name.startswith("2026"):
+        assert header == their_header
+        assert list(ours) == [row[0] for row in expected]
+    counts = {
+        column.name for column in scheme.columns if column.metric.lower()[-2:] in ("tp", "fp", "fn")
+    }
+    assert len(expected) >= 4
+    for row_name, *cells in expected:
+        row = ours.get(row_name) or ours[row_name.removesuffix(".nii.gz")[: -len("-seg")]]
+        for column, cell in zip(their_header[1:], cells, strict=True):
+            if not cell or (column in counts and row_name.endswith(".gz")):
+                assert row[column] == cell, (row_name, column)
+            else:
+                close = pytest.approx(float(cell), rel=0, abs=1e-6 if name == "2021-gli" else 1e-9)
+                assert float(row[column]) == close, (row_name, column)
+
+
+@pytest.mark.parametrize(("cases", "scheme"), SYNTHETIC)
+def test_synthetic_cases(cases, scheme):
+    assert_matches(DATA / cases, scheme)
+
+
+@pytest.mark.parametrize(("cases", "scheme"), REAL)
+def test_real_cases(cases, scheme):
+    assert_matches(conformance("segmentation", cases), scheme)
+
+
+def test_no_expected_file_is_left_out():
+    folder = conformance("segmentation")
+    found = {(path.parents[1].name, path.stem) for path in folder.glob("*/expected/*.csv")}
+    assert found == {*SYNTHETIC, *REAL}
+    for cases, scheme in SYNTHETIC:
+        path = f"{cases}/expected/{scheme}.csv"
+        assert (DATA / path).read_bytes() == (folder / path).read_bytes()
