@@ -1,6 +1,7 @@
 """The plain values that pass between the steps of scoring. Importing this loads no NumPy."""
 
-from collections.abc import Callable, Mapping
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, BinaryIO, Literal
@@ -29,6 +30,17 @@ class InputFile:
     name: str
     size_bytes: int
     open: Callable[[], BinaryIO]
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.open() as stream:
+            while chunk := stream.read(1024**2):
+                yield chunk
+
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        for chunk in self.chunks():
+            digest.update(chunk)
+        return digest.hexdigest()
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ class Scheme(ABC, Generic[ReferenceT]):
     ranked: tuple[str, ...]  # names of the columns ranked by default
     labels: tuple[int, ...] = ()  # allowed in a prediction
     default_missing: MissingPolicy = MissingPolicy.WORST
+    public_roles: frozenset[str] = frozenset()  # reference files that participants get as input
 
     @cached_property
     def fingerprint(self) -> str:

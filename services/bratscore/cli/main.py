@@ -1,7 +1,5 @@
 """The `bratscore` command."""
 
-import importlib
-import pkgutil
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -9,7 +7,8 @@ from typing import Annotated
 import typer
 
 from bratscore.cli import commands
-from bratscore.cli.output import CommandFailed, errors, print_findings
+from bratscore.cli.discovery import add_commands
+from bratscore.cli.output import CommandFailed, errors, print_findings, printable
 from scoring_core.findings import Refused, group_findings
 
 
@@ -37,8 +36,7 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-        app.add_typer(importlib.import_module(module.name).app)
+    add_commands(app, commands)
     return app
 
 
@@ -49,5 +47,5 @@ def main() -> None:
         print_findings(group_findings(refusal.findings))
         sys.exit(1)
     except (CommandFailed, OSError) as failure:
-        errors.print(f"Error: {failure}")
+        errors.print(printable(f"Error: {failure}"))
         sys.exit(1)

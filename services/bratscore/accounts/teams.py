@@ -1,0 +1,89 @@
+"""Teams and their members."""
+
+import unicodedata
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session, selectinload
+
+from bratscore.accounts.caller import Caller
+from bratscore.accounts.models import Team, User
+from bratscore.accounts.schemas import TeamView, UserView
+from bratscore.audit.log import record
+from bratscore.database.engine import insert_new
+from bratscore.problems import Conflict, NotFound
+
+
+def _name_key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def team_named(session: Session, name: str) -> Team | None:
+    return session.scalar(select(Team).where(Team.name_key == _name_key(name)))
+
+
+def find_team(session: Session, name: str) -> Team:
+    team = team_named(session, name)
+    if team is None:
+        raise NotFound("team")
+    return team
+
+
+def ensure_team(session: Session, caller: Caller, name: str) -> Team:
+    """The team of that name, which an organizer creates if it is missing."""
+    if team := team_named(session, name):
+        return team
+    caller.require_organizer()
+    row = {"name": name, "name_key": _name_key(name), "created_by": caller.name}
+    insert_new(session, Team, [row])
+    record(session, caller, "team.created", None, team=name)
+    return find_team(session, name)
+
+
+def create_team(session: Session, caller: Caller, name: str) -> TeamView:
+    caller.require_organizer()
+    if team_named(session, name):
+        raise Conflict("team-exists", "A team of that name exists.")
+    return _team_view(ensure_team(session, caller, name))
+
+
+def manages(caller: Caller, team: Team) -> bool:
+    """Teams span challenges, so one challenge's organizer manages only the teams that they made."""
+    made_it = caller.is_organizer and team.created_by == caller.name
+    return caller.site_organizer or made_it or team.id == caller.team_id
+
+
+def list_teams(session: Session, caller: Caller) -> list[TeamView]:
+    caller.require_signed_in()
+    query = select(Team).options(selectinload(Team.members).selectinload(User.organizes))
+    if not caller.site_organizer:
+        query = query.where(or_(Team.id == caller.team_id, Team.created_by == caller.name))
+    teams = session.scalars(query.order_by(Team.name_key))
+    return [_team_view(team) for team in teams if manages(caller, team)]
+
+
+def remove_member(session: Session, caller: Caller, team_id: str, user_id: str) -> None:
+    caller.require_signed_in()
+    user = session.get(User, user_id)
+    if (
+        user is None
+        or user.team is None
+        or user.team.id != team_id
+        or not manages(caller, user.team)
+    ):
+        raise NotFound("team member")
+    record(session, caller, "team.member-removed", None, team=user.team.name, user=user.email)
+    user.team = None
+
+
+def user_view(user: User) -> UserView:
+    return UserView(
+        id=user.id,
+        email=user.email,
+        team=user.team.name if user.team else None,
+        site_organizer=user.site_organizer,
+        organizes=sorted(each.challenge for each in user.organizes),
+    )
+
+
+def _team_view(team: Team) -> TeamView:
+    return TeamView(id=team.id, name=team.name, members=[user_view(each) for each in team.members])

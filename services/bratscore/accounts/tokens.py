@@ -1,0 +1,132 @@
+"""API tokens and browser sessions. A secret has 256 random bits, so a plain hash protects it."""
+
+import hashlib
+import secrets
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from bratscore.accounts.caller import Caller
+from bratscore.accounts.models import Token, User
+from bratscore.accounts.schemas import IssuedToken, NewToken, TokenView
+from bratscore.audit.log import record
+from bratscore.database.columns import utcnow
+from bratscore.problems import Conflict, NotFound, Unauthenticated
+
+TokenKind = Literal["api", "session"]
+MAX_TOKENS_PER_USER = 100
+
+
+def new_secret() -> str:
+    return "bs_" + secrets.token_urlsafe(32)
+
+
+def hash_secret(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _is_live(token: Token) -> bool:
+    return token.revoked_at is None and (token.expires_at is None or token.expires_at > utcnow())
+
+
+def authenticate(session: Session, secret: str, kind: TokenKind = "api") -> Caller:
+    token = session.scalar(
+        select(Token).where(Token.secret_sha256 == hash_secret(secret), Token.kind == kind)
+    )
+    if token is None or not _is_live(token):
+        raise Unauthenticated("bad-token", "The token is unknown, expired or revoked.")
+    user = token.user
+    return Caller(
+        name=user.email,
+        user_id=user.id,
+        token_id=token.id,
+        team_id=user.team_id,
+        team_name=user.team.name if user.team else None,
+        site_organizer=user.site_organizer,
+        challenges=frozenset(each.challenge for each in user.organizes),
+    )
+
+
+def issue_token(
+    session: Session, user: User, wanted: NewToken, kind: TokenKind = "api"
+) -> IssuedToken:
+    secret = new_secret()
+    token = Token(
+        user=user,
+        secret_sha256=hash_secret(secret),
+        kind=kind,
+        name=wanted.name,
+        expires_at=wanted.expires_at,
+    )
+    session.add(token)
+    session.flush()
+    return IssuedToken(**dict(_view(token)), token=secret)
+
+
+def issue_own_token(session: Session, caller: Caller, wanted: NewToken) -> IssuedToken:
+    """A token made with another token cannot outlive it."""
+    user = session.get_one(User, caller.require_user())
+    held = select(func.count()).where(
+        Token.user_id == user.id, Token.kind == "api", Token.revoked_at.is_(None)
+    )
+    if (session.scalar(held) or 0) >= MAX_TOKENS_PER_USER:
+        raise Conflict("too-many-tokens", f"You have {MAX_TOKENS_PER_USER} tokens. Revoke one.")
+    used = session.get_one(Token, caller.token_id)
+    if used.kind == "api" and used.expires_at:
+        expires_at = min(used.expires_at, wanted.expires_at or used.expires_at)
+        wanted = wanted.model_copy(update={"expires_at": expires_at})
+    issued = issue_token(session, user, wanted)
+    if caller.is_organizer:
+        record(session, caller, "token.issued", None, token=issued.id, user=user.email)
+    return issued
+
+
+def list_tokens(session: Session, caller: Caller, *, everyone: bool = False) -> list[TokenView]:
+    query = select(Token).where(Token.kind == "api").order_by(Token.created_at)
+    if everyone:
+        caller.require_site_organizer()
+    else:
+        query = query.where(Token.user_id == caller.require_user())
+    return [_view(token) for token in session.scalars(query)]
+
+
+def expire_token(session: Session, caller: Caller, token_id: str, at: datetime) -> TokenView:
+    token = _find(session, caller, token_id)
+    if token.expires_at and at > token.expires_at:
+        raise Conflict("token-expiry", "A token's life can only be shortened. Make a new one.")
+    token.expires_at = at
+    record(session, caller, "token.expired", None, token=token.id, at=at.isoformat())
+    return _view(token)
+
+
+def revoke_token(session: Session, caller: Caller, token_id: str) -> None:
+    token = _find(session, caller, token_id)
+    token.revoked_at = token.revoked_at or utcnow()
+    if token.kind == "api":
+        record(session, caller, "token.revoked", None, token=token.id, user=token.user.email)
+
+
+def revoke_all(session: Session, user: User, *kinds: TokenKind) -> None:
+    live = (Token.user_id == user.id, Token.kind.in_(kinds), Token.revoked_at.is_(None))
+    session.execute(update(Token).where(*live).values(revoked_at=utcnow()))
+
+
+def _find(session: Session, caller: Caller, token_id: str) -> Token:
+    caller.require_signed_in()
+    token = session.get(Token, token_id)
+    if token is None or not (caller.site_organizer or token.user_id == caller.user_id):
+        raise NotFound("token")
+    return token
+
+
+def _view(token: Token) -> TokenView:
+    return TokenView(
+        id=token.id,
+        user=token.user.email,
+        name=token.name,
+        created_at=token.created_at,
+        expires_at=token.expires_at,
+        revoked_at=token.revoked_at,
+    )

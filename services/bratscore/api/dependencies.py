@@ -1,0 +1,57 @@
+"""What routes ask for by type."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from bratscore.accounts.caller import ANONYMOUS, Caller
+from bratscore.accounts.tokens import authenticate
+from bratscore.challenges.access import PhaseName
+from bratscore.database.engine import Database
+from bratscore.runtime import Runtime
+
+API = "/api/v1"
+PHASE = "/challenges/{challenge}/phases/{phase}"
+
+
+# Those that never block are async, which spares each request a trip through the thread pool.
+async def _runtime(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+Run = Annotated[Runtime, Depends(_runtime)]
+
+
+async def _database(runtime: Run) -> Database:
+    return runtime.database
+
+
+async def _phase_name(challenge: str, phase: str) -> PhaseName:
+    return PhaseName(challenge, phase)
+
+
+async def _base_url(request: Request, runtime: Run) -> str:
+    return runtime.settings.public_url or str(request.base_url)
+
+
+Db = Annotated[Database, Depends(_database)]
+Named = Annotated[PhaseName, Depends(_phase_name)]
+BaseUrl = Annotated[str, Depends(_base_url)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+
+
+def current_caller(
+    db: Db,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+) -> Caller:
+    """Each feature checks for itself what this caller may do."""
+    if bearer is None:
+        return ANONYMOUS
+    with db.read() as session:
+        return authenticate(session, bearer.credentials)
+
+
+Who = Annotated[Caller, Depends(current_caller)]

@@ -1,0 +1,90 @@
+"""Every error as an RFC 9457 problem document."""
+
+import logging
+import math
+from datetime import datetime, timedelta
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field
+from sqlalchemy.exc import DataError, IntegrityError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from bratscore.database.columns import utcnow
+from bratscore.problems import Problem
+from bratscore.runtime import OUTAGES
+from bratscore.schemas import View
+from scoring_core.findings import FindingGroup, Refused, group_findings
+
+MEDIA_TYPE = "application/problem+json"
+_OUTAGE_PAUSE = timedelta(seconds=5)
+
+log = logging.getLogger(__name__)
+
+
+class ProblemDocument(View):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    code: str = Field(description="Stable; for programs.")
+    retry_at: datetime | None = Field(None, description="When the same request may succeed.")
+    findings: list[FindingGroup] | None = None
+
+
+def _document(status: int, code: str, detail: str, **more: object) -> ProblemDocument:
+    title = HTTPStatus(status).phrase
+    return ProblemDocument.model_validate(
+        {"title": title, "status": status, "code": code, "detail": detail, **more}
+    )
+
+
+def describe(error: Exception) -> ProblemDocument:
+    """What a caller is told of an exception."""
+    match error:
+        case Problem():
+            return _document(error.status, error.code, error.detail, retry_at=error.retry_at)
+        case Refused():
+            findings = group_findings(error.findings)
+            return _document(422, "refused", "The input cannot be used.", findings=findings)
+        case RequestValidationError():
+            causes = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:20]]
+            return _document(422, "bad-field", ascii("; ".join(causes))[1:-1])
+        case HTTPException():
+            code = HTTPStatus(error.status_code).name.lower().replace("_", "-")
+            return _document(error.status_code, code, error.detail)
+        case ClientDisconnect():
+            return _document(400, "broken-off", "The request broke off.")
+        case DataError() | UnicodeError():
+            return _document(422, "bad-text", "A text holds a NUL or another invalid character.")
+        case IntegrityError():
+            return _document(409, "conflict", "Another request changed this first. Try again.")
+        case _ if isinstance(error, OUTAGES):
+            log.warning("request met an outage: %s", error)
+            detail = "The database, object store or disk is unavailable. Try again."
+            return _document(503, "unavailable", detail, retry_at=utcnow() + _OUTAGE_PAUSE)
+    return _document(500, "internal", "Something went wrong on our side.")
+
+
+def problem_headers(problem: ProblemDocument, error: Exception) -> dict[str, str]:
+    headers = dict(getattr(error, "headers", None) or {})
+    if problem.status == HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
+    if problem.retry_at:
+        seconds = math.ceil((problem.retry_at - utcnow()).total_seconds())
+        headers["Retry-After"] = str(max(seconds, 1))
+    return headers
+
+
+async def _respond(request: Request, error: Exception) -> Response:
+    problem = describe(error)
+    body = problem.model_dump_json(exclude_none=True)
+    return Response(body, problem.status, problem_headers(problem, error), MEDIA_TYPE)
+
+
+def add_error_handlers(app: FastAPI) -> None:
+    expected = (Problem, Refused, RequestValidationError, HTTPException, ClientDisconnect)
+    for kind in (*expected, DataError, UnicodeError, IntegrityError, *OUTAGES, Exception):
+        app.add_exception_handler(kind, _respond)

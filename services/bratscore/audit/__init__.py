@@ -1,0 +1,1 @@
+"""The record of what organizers did and who read a reference."""

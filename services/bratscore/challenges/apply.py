@@ -1,0 +1,116 @@
+"""Creates or updates a challenge from its file. Nothing changes unless all of it is usable."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from sqlalchemy.orm import Session
+
+from bratscore.accounts.caller import Caller
+from bratscore.audit.log import record
+from bratscore.challenges.access import lock_phase, version_of
+from bratscore.challenges.definition import ChallengeDefinition
+from bratscore.challenges.files import file_key
+from bratscore.challenges.models import Challenge, Phase
+from bratscore.challenges.references import CheckedPhase, check_phase
+from bratscore.challenges.schemas import Application, Applied, AppliedPhase
+from bratscore.challenges.versions import add_version
+from bratscore.problems import Conflict, Unprocessable
+from bratscore.runtime import Runtime
+from bratscore.storage import Store
+
+_LOOKUP_THREADS = 8
+
+
+def stored_sizes(store: Store, challenge: str, hashes: list[str]) -> dict[str, int | None]:
+    with ThreadPoolExecutor(_LOOKUP_THREADS) as pool:
+        sizes = pool.map(store.size_bytes, [file_key(challenge, each) for each in hashes])
+        return dict(zip(hashes, sizes, strict=True))
+
+
+def apply_challenge(runtime: Runtime, caller: Caller, application: Application) -> Applied:
+    definition = application.definition
+    caller.require_organizer(definition.slug)
+    _require_files(runtime.store, application)
+    checked = [check_phase(runtime.store, application, phase) for phase in definition.phases]
+    _refuse_leaks(application, checked)
+    with runtime.database.write() as session:
+        challenge = _store_challenge(session, definition)
+        phases = [
+            _store_phase(session, caller, challenge, application, position, each)
+            for position, each in enumerate(checked)
+        ]
+        details = definition.model_dump(mode="json", exclude_none=True)
+        record(session, caller, "challenge.applied", definition.slug, definition=details)
+    return Applied(challenge=definition.slug, phases=phases)
+
+
+def _require_files(store: Store, application: Application) -> None:
+    wanted = {phase.slug: {"references", *phase.folders} for phase in application.definition.phases}
+    if wanted != {phase: set(folders) for phase, folders in application.folders.items()}:
+        raise Unprocessable("folders", "`folders` must list the folders that the phases name.")
+    files = [
+        file for phase in application.folders.values() for each in phase.values() for file in each
+    ]
+    sizes = stored_sizes(store, application.definition.slug, [file.sha256 for file in files])
+    if absent := [file.name for file in files if sizes[file.sha256] != file.size_bytes]:
+        raise Unprocessable("files-absent", f"Upload these first: {', '.join(absent[:20])}.")
+
+
+def _refuse_leaks(application: Application, checked: list[CheckedPhase]) -> None:
+    hidden = {sha256 for phase in checked for sha256 in phase.hidden}
+    for phase, folders in application.folders.items():
+        for key, files in folders.items():
+            leaked = [file.name for file in files if file.sha256 in hidden]
+            if leaked and key != "references":
+                raise Unprocessable(
+                    "inputs-hold-references",
+                    f"`{key}` of phase {phase} holds {len(leaked)} of the references, such as"
+                    f" {leaked[0]}, and participants would get them. Use a folder without them.",
+                )
+
+
+def _store_challenge(session: Session, definition: ChallengeDefinition) -> Challenge:
+    challenge = session.get(Challenge, definition.slug, with_for_update={"key_share": True})
+    challenge = challenge or Challenge(slug=definition.slug)
+    dropped = {phase.slug for phase in challenge.phases} - {each.slug for each in definition.phases}
+    if dropped:
+        raise Conflict(
+            "phase-dropped",
+            f"The file lacks the phase {', '.join(sorted(dropped))}. A phase keeps its"
+            " submissions for good: leave it in, and end it with `closes`.",
+        )
+    for key in ("title", "description", "enrolment", "public"):
+        setattr(challenge, key, getattr(definition, key))
+    session.add(challenge)
+    return challenge
+
+
+def _store_phase(
+    session: Session,
+    caller: Caller,
+    challenge: Challenge,
+    application: Application,
+    position: int,
+    checked: CheckedPhase,
+) -> AppliedPhase:
+    rules = application.definition.phases[position]
+    known = [phase for phase in challenge.phases if phase.slug == rules.slug]
+    phase = lock_phase(session, known[0].id) if known else Phase(slug=rules.slug)
+    phase.challenge = challenge
+    phase.position = position
+    phase.definition = rules.model_dump(mode="json")
+    phase.folders = application.model_dump(include={"folders"})["folders"][rules.slug]
+    session.add(phase)
+    session.flush()
+    if not known:
+        return add_version(session, caller, phase, checked.content, {}, application.reason)
+    latest = version_of(session, phase, phase.latest_version)
+    if any(getattr(latest, key) != value for key, value in checked.content.items()):
+        content, excluded = checked.content, latest.excluded
+        return add_version(session, caller, phase, content, excluded, application.reason)
+    return AppliedPhase(
+        slug=phase.slug,
+        cases=latest.case_count,
+        version=latest.number,
+        new_version=False,
+        rescoring=0,
+    )

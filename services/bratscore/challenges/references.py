@@ -1,0 +1,101 @@
+"""Checks a phase's references and scheme, and gives the content of its version."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bratscore.challenges.basis import StoredCase, packed_reference
+from bratscore.challenges.definition import PhaseDefinition
+from bratscore.challenges.files import as_input
+from bratscore.challenges.schemas import Application, StoredFile
+from bratscore.problems import Unprocessable
+from bratscore.schemas import encode_cells
+from bratscore.storage import Store
+from scoring_core.findings import Refused, has_errors
+from scoring_core.inputs.documents import WRONG_VALUE
+from scoring_core.records import CaseFiles, Column
+from scoring_core.scheme import Scheme
+from scoring_core.schemes import build_scheme, bundled_names, load_scheme
+
+_THREADS = 4
+
+
+@dataclass(frozen=True)
+class CheckedPhase:
+    content: dict[str, Any]  # the columns of a PhaseVersion
+    hidden: frozenset[str]  # hashes of the files that no participant may get
+
+
+def check_phase(store: Store, application: Application, phase: PhaseDefinition) -> CheckedPhase:
+    definition = application.definition
+    scheme = _scheme(application, definition.inherited(phase, "scheme"))
+    ranked = _ranked_columns(scheme, definition.inherited(phase, "ranked") or scheme.ranked)
+    files = application.folders[phase.slug]["references"]
+    cases = _read_cases(store, definition.slug, scheme, files)
+    content = {
+        "scheme_name": scheme.name,
+        "scheme": scheme.definition,
+        "missing": str(definition.inherited(phase, "missing") or scheme.default_missing),
+        "ranked": [
+            asdict(column) | encode_cells({"worst": column.worst, "best": column.best})
+            for column in ranked
+        ],
+        "variants": list(dict.fromkeys(phase.variants)),
+        "cases": [case.model_dump(mode="json") for case in cases],
+    }
+    hidden = frozenset(
+        file.sha256
+        for case in cases
+        for role, file in case.files.items()
+        if role not in scheme.public_roles
+    )
+    return CheckedPhase(content, hidden)
+
+
+def _scheme(application: Application, name: str) -> Scheme[Any]:
+    if name in application.schemes:
+        return build_scheme(application.schemes[name], name)
+    if name not in bundled_names():  # a request must never name a file of the server
+        raise Unprocessable("scheme-unknown", f"The scheme {name!r} is neither bundled nor sent.")
+    return load_scheme(name)
+
+
+def _ranked_columns(scheme: Scheme[Any], names: tuple[str, ...]) -> list[Column]:
+    """Each name is a column, or a metric that stands for its column in every region."""
+    rankable = [column for column in scheme.columns if column.better]
+    chosen: list[Column] = []
+    for name in names:
+        fitting = [
+            column
+            for column in rankable
+            if name.casefold() in (column.name.casefold(), column.metric.casefold())
+        ]
+        if not fitting:
+            metrics = ", ".join(dict.fromkeys(column.metric for column in rankable))
+            expected = f"one of {metrics}, or one region's column"
+            raise Refused([WRONG_VALUE.at("challenge", found=f"ranked: {name}", expected=expected)])
+        chosen += fitting
+    return list(dict.fromkeys(chosen))
+
+
+def _read_cases(
+    store: Store, challenge: str, scheme: Scheme[Any], files: list[StoredFile]
+) -> list[StoredCase]:
+    by_name = {file.name: file for file in files}
+    found = scheme.find_references([as_input(store, challenge, file) for file in by_name.values()])
+
+    def read(case: CaseFiles) -> StoredCase | Refused:
+        stored = {role: by_name[file.name] for role, file in case.files.items()}
+        try:
+            packed = packed_reference(store, challenge, scheme, case.id, stored)
+        except Refused as refusal:
+            return refusal
+        return StoredCase(spec=scheme.unpack_reference(packed).spec, files=stored)
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        outcomes = list(pool.map(read, found.cases))
+    findings = list(found.findings)
+    findings += [each for bad in outcomes if isinstance(bad, Refused) for each in bad.findings]
+    if has_errors(findings):
+        raise Refused(findings)
+    return [case for case in outcomes if isinstance(case, StoredCase)]

@@ -1,0 +1,67 @@
+import os
+from typing import Annotated
+
+import typer
+
+from bratscore.cli.output import errors
+from bratscore.cli.settings import Data, load_settings
+
+app = typer.Typer()
+_PANEL = "Run the service"
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
+
+
+def all_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@app.command(rich_help_panel=_PANEL)
+def serve(
+    data: Data = None,
+    port: Port = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    workers: Annotated[
+        int | None,
+        typer.Option(min=0, help="Worker processes, with --data.", show_default="one a core"),
+    ] = None,
+) -> None:
+    """Serve the API and the pages. With --data, the workers, queue and storage are included."""
+    settings = load_settings(data)
+    from bratscore import serving
+    from bratscore.api.server import address_of, listen
+
+    listener = listen(host, port)
+    errors.print(f"bratscore is at {address_of(listener)}")
+    serving.serve(settings, listener, all_cores() if workers is None else workers)
+
+
+@app.command(rich_help_panel=_PANEL)
+def worker(
+    data: Data = None,
+    processes: Annotated[
+        int | None, typer.Option(min=1, envvar="BRATSCORE_PROCESSES", show_default="one a core")
+    ] = None,
+    attached: Annotated[bool, typer.Option(hidden=True)] = False,
+) -> None:
+    """Score submissions. Start as many as you like, on any host that reaches the servers."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the processes already fill the cores
+    settings = load_settings(data)
+    from bratscore.embedded import die_with_server
+    from bratscore.work.worker import run_worker
+
+    if attached:
+        die_with_server()
+    raise typer.Exit(run_worker(settings, processes or all_cores()))
+
+
+@app.command(rich_help_panel=_PANEL)
+def migrate(data: Data = None) -> None:
+    """Create or upgrade the database's tables."""
+    settings = load_settings(data)
+    from bratscore.cli.local import local_runtime
+
+    with local_runtime(settings):
+        errors.print("The database is up to date.")

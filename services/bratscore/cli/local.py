@@ -1,0 +1,19 @@
+"""Opens the service's own database and store for a command."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bratscore.cli.output import CommandFailed
+from bratscore.database.migrate import migrate
+from bratscore.runtime import OUTAGES, Runtime
+from bratscore.settings import Settings
+
+
+@contextmanager
+def local_runtime(settings: Settings) -> Iterator[Runtime]:
+    try:
+        runtime = Runtime(settings)
+        migrate(runtime.database)
+        yield runtime
+    except OUTAGES as error:
+        raise CommandFailed(str(getattr(error, "orig", error))) from error

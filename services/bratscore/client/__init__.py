@@ -1,0 +1,1 @@
+"""A typed client of the REST API. Imports neither NumPy nor the server."""

@@ -1,0 +1,86 @@
+"""Sends a challenge file, with the references, inputs and schemes that it names."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from bratscore.challenges.definition import ChallengeDefinition
+from bratscore.client.connection import Connection
+from scoring_core.findings import Finding, Refused, has_errors
+from scoring_core.inputs.documents import read_yaml, validate
+from scoring_core.inputs.sources import open_source
+from scoring_core.records import InputFile, Limits
+from scoring_core.scheme import Scheme
+from scoring_core.schemes import load_scheme
+
+Track = Callable[[Sequence[Any], str], Iterable[Any]]
+
+_OWN_FILES = Limits(max_archive_bytes=2**40)  # an organizer's MRI volumes run to many GB
+
+
+def apply_file(
+    connection: Connection, path: Path, reason: str, track: Track
+) -> tuple[dict[str, Any], list[Finding]]:
+    """Returns the service's answer, and findings about files that were not sent."""
+    definition = validate(ChallengeDefinition, read_yaml(path), path.name)
+    names = {phase.slug: definition.inherited(phase, "scheme") for phase in definition.phases}
+    schemes = {name: load_scheme(name, path.parent) for name in set(names.values())}
+    with ExitStack() as stack:
+        sender = _Sender(connection, definition.slug, path.parent, stack, track)
+        folders = {
+            phase.slug: {
+                "references": sender.references(phase.references, schemes[names[phase.slug]]),
+                **{key: sender.folder(folder) for key, folder in phase.folders.items()},
+            }
+            for phase in definition.phases
+        }
+    application = {
+        "definition": definition.model_dump(mode="json"),
+        "schemes": {name: scheme.definition for name, scheme in schemes.items()},
+        "folders": folders,
+        "reason": reason,
+    }
+    return connection.json("POST", "/challenges", json=application), sender.findings
+
+
+class _Sender:
+    def __init__(
+        self, connection: Connection, challenge: str, home: Path, stack: ExitStack, track: Track
+    ) -> None:
+        self.findings: list[Finding] = []
+        self._connection = connection
+        self._challenge = challenge
+        self._home = home
+        self._stack = stack
+        self._track = track
+
+    def references(self, folder: str, scheme: Scheme[Any]) -> list[dict[str, Any]]:
+        """Only the files that the scheme reads; MRI volumes beside them stay here."""
+        found = scheme.find_references(self._files(folder))
+        self.findings += found.findings
+        if has_errors(found.findings):
+            raise Refused(self.findings)
+        return self._send([file for case in found.cases for file in case.files.values()], folder)
+
+    def folder(self, folder: str) -> list[dict[str, Any]]:
+        return self._send(self._files(folder), folder)
+
+    def _files(self, folder: str) -> Sequence[InputFile]:
+        path = self._home / Path(folder.replace("\\", "/")).expanduser()
+        source = self._stack.enter_context(open_source(path, _OWN_FILES, follow_links=True))
+        self.findings += source.findings
+        return source.files
+
+    def _send(self, files: Sequence[InputFile], folder: str) -> list[dict[str, Any]]:
+        hashes = [file.sha256() for file in self._track(files, f"Reading {folder}")]
+        by_hash = dict(zip(hashes, files, strict=True))
+        challenge = f"/challenges/{self._challenge}"
+        absent = self._connection.json("POST", f"{challenge}/absent-files", json=list(by_hash))
+        for sha256 in self._track(absent, f"Storing {folder}"):
+            content = by_hash[sha256].chunks()
+            self._connection.request("PUT", f"{challenge}/files/{sha256}", content=content)
+        return [
+            {"name": file.name, "sha256": sha256, "size_bytes": file.size_bytes}
+            for file, sha256 in zip(files, hashes, strict=True)
+        ]

@@ -1,0 +1,1 @@
+"""Connections, shared column types and migrations."""

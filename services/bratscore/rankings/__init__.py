@@ -1,0 +1,1 @@
+"""Final rankings: previews, publishing and export."""

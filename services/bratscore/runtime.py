@@ -1,0 +1,41 @@
+"""The parts that one process talks to."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import exc
+
+from bratscore.database import tables  # noqa: F401  (relationships name models of other features)
+from bratscore.database.engine import Database
+from bratscore.settings import Settings
+from bratscore.storage import Store, StoreUnavailable
+from bratscore.work.broker import Waker
+
+# Faults of the surroundings, which pass: the database, the object store or a disk.
+OUTAGES = (
+    exc.OperationalError,
+    exc.InterfaceError,
+    exc.InternalError,
+    exc.TimeoutError,
+    StoreUnavailable,
+    OSError,
+)
+
+
+class Runtime:
+    """Holds connections and threads, so it is made after a fork, never before."""
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.data is not None:
+            settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.settings = settings
+        self.waker = Waker(settings)
+        self.database = Database(settings, self.waker.wake)
+        self.store = Store(settings)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="bratscore-", dir=self.settings.scratch) as folder:
+            yield Path(folder)

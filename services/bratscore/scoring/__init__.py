@@ -1,0 +1,1 @@
+"""The jobs that turn a submission into a result."""

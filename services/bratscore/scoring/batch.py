@@ -1,0 +1,71 @@
+"""Scores one batch of cases."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from bratscore.challenges.basis import Basis, load_basis
+from bratscore.scoring.models import Evaluation
+from bratscore.scoring.outcomes import store_outcomes
+from bratscore.scoring.packs import Batch, read_pack
+from bratscore.work.attempt import Attempt
+from bratscore.work.jobs import enqueue
+from bratscore.work.models import Job
+from scoring_core import steps
+from scoring_core.findings import Refused
+from scoring_core.records import CaseFiles, CaseOutcome
+
+
+class ReferenceUnusable(Exception):
+    """A stored reference no longer passes the checks. Its findings are not for participants."""
+
+
+def score_one(attempt: Attempt, basis: Basis, case: CaseFiles) -> CaseOutcome:
+    attempt.step(f"scoring case {case.id}")
+    try:
+        reference = basis.reference(case.id)
+    except Refused as refusal:
+        raise ReferenceUnusable(str(refusal)) from refusal
+    return steps.score_case(basis.scheme, reference, case)
+
+
+def score_batch(attempt: Attempt) -> None:
+    runtime, evaluation_id = attempt.runtime, attempt.lease.evaluation_id
+    batch = Batch.model_validate(attempt.lease.payload)
+    with runtime.database.read() as session:
+        version_id = session.scalars(
+            select(Evaluation.version_id).where(Evaluation.id == evaluation_id)
+        ).one()
+    basis = load_basis(runtime, version_id)
+    outcomes = {}
+    for packed, case in zip(
+        batch.cases, read_pack(runtime.store.get(batch.pack), batch), strict=True
+    ):
+        outcome = score_one(attempt, basis, case)
+        outcomes[packed.keys.of(outcome)] = outcome
+    with attempt.complete() as session:
+        evaluation = session.get_one(Evaluation, evaluation_id)
+        store_outcomes(session, evaluation.submission.team_id, outcomes)
+        evaluation.cases_done += len(batch.cases)
+        queue_next(session, attempt, evaluation)
+
+
+def queue_next(
+    session: Session, attempt: Attempt, evaluation: Evaluation, batches: Sequence[Batch] = ()
+) -> None:
+    """Queue these batches or, once the evaluation has no job left, its last one."""
+    if batches:
+        kind, payloads = "batch", [batch.model_dump(mode="json") for batch in batches]
+    elif not session.scalar(select(exists().where(Job.evaluation_id == evaluation.id))):
+        kind, payloads = "finish", [{}]
+    else:
+        return
+    enqueue(
+        session,
+        kind,
+        payloads,
+        submission=evaluation.submission,
+        evaluation_id=evaluation.id,
+        background=attempt.lease.background,
+    )

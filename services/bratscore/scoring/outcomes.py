@@ -1,0 +1,94 @@
+"""Case outcomes, stored by content: batches hand them over, and a resubmission reuses them."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import PurePosixPath
+
+from pydantic import BaseModel, ConfigDict
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from bratscore.challenges.basis import Basis
+from bratscore.database.engine import insert_new
+from bratscore.scoring.models import Evaluation, StoredOutcome
+from scoring_core.findings import Finding
+from scoring_core.records import CaseFiles, CaseOutcome
+
+_KEYS_PER_QUERY = 5000
+_KEY_CHARS = 32
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+    outcome: CaseOutcome
+
+
+class OutcomeKeys(BaseModel):
+    """Findings name their file, so an outcome that has any is reused only under the same names."""
+
+    content: str
+    named: str
+
+    def of(self, outcome: CaseOutcome) -> str:
+        return self.named if outcome.findings else self.content
+
+
+class Plan(BaseModel):
+    findings: list[Finding]  # about the archive and its names
+    cases: dict[str, dict[str, OutcomeKeys]]  # by variant, then by case id
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:_KEY_CHARS]
+
+
+def outcome_keys(basis: Basis, case: CaseFiles, hashes: Mapping[str, str]) -> OutcomeKeys:
+    names = {role: file.name for role, file in case.files.items()}
+    formats = {role: PurePosixPath(name).suffix.lower() for role, name in names.items()}
+    content = _hash(basis.scheme.fingerprint, basis.cases[case.id].digest, hashes, formats)
+    return OutcomeKeys(content=content, named=_hash(content, names))
+
+
+def store_outcomes(session: Session, team_id: str, outcomes: Mapping[str, CaseOutcome]) -> None:
+    # Sorted, so that two batches with the same cases cannot deadlock.
+    rows = [
+        {"team_id": team_id, "key": key, "content": _encode(outcomes[key])}
+        for key in sorted(outcomes)
+    ]
+    insert_new(session, StoredOutcome, rows)
+
+
+def _encode(outcome: CaseOutcome) -> bytes:
+    return zlib.compress(_Stored(outcome=outcome).model_dump_json().encode(), level=1)
+
+
+def _lookup(session: Session, team_id: str, wanted: Iterable[OutcomeKeys]) -> dict[str, bytes]:
+    keys = [key for each in wanted for key in (each.content, each.named)]
+    query = select(StoredOutcome.key, StoredOutcome.content).where(StoredOutcome.team_id == team_id)
+    return {
+        row.key: row.content
+        for start in range(0, len(keys), _KEYS_PER_QUERY)
+        for row in session.execute(
+            query.where(StoredOutcome.key.in_(keys[start : start + _KEYS_PER_QUERY]))
+        )
+    }
+
+
+def known_cases(session: Session, team_id: str, cases: Mapping[str, OutcomeKeys]) -> set[str]:
+    stored = _lookup(session, team_id, cases.values())
+    return {case for case, keys in cases.items() if keys.content in stored or keys.named in stored}
+
+
+def load_outcomes(session: Session, evaluation: Evaluation, variant: str) -> dict[str, CaseOutcome]:
+    """By case id. Their `details` may reveal the references."""
+    cases = Plan.model_validate(evaluation.plan).cases[variant]
+    stored = _lookup(session, evaluation.submission.team_id, cases.values())
+    contents = {
+        case: stored.get(keys.content) or stored[keys.named] for case, keys in cases.items()
+    }
+    return {
+        case: _Stored.model_validate_json(zlib.decompress(content)).outcome
+        for case, content in contents.items()
+    }

@@ -1,0 +1,123 @@
+"""The first job: open the archive, reuse what is known, and split the rest into batches."""
+
+import io
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from bratscore.challenges.basis import Basis, load_basis
+from bratscore.database.columns import new_id
+from bratscore.scoring.batch import queue_next, score_one
+from bratscore.scoring.evaluations import end_evaluation, mark_running, packs_prefix
+from bratscore.scoring.models import Evaluation
+from bratscore.scoring.outcomes import OutcomeKeys, Plan, known_cases, outcome_keys, store_outcomes
+from bratscore.scoring.packs import Batch, PackedCase, write_pack
+from bratscore.scoring.predictions import open_predictions
+from bratscore.submissions.models import Status
+from bratscore.work.attempt import Attempt
+from scoring_core.findings import Refused
+from scoring_core.records import CaseFiles, CaseOutcome, CaseSpec
+
+_MAX_PACK_BYTES = 64 * 1024**2
+_MAX_VOXEL_BYTES = 8
+_HEADER_BYTES = 1024**2
+_OPENING_SECONDS = 900
+
+
+def plan(attempt: Attempt) -> None:
+    runtime, evaluation_id = attempt.runtime, attempt.lease.evaluation_id
+    with attempt.fenced() as session:
+        evaluation = session.get_one(Evaluation, evaluation_id)
+        mark_running(evaluation)
+        submission = evaluation.submission
+    planner = _Planner(attempt, load_basis(runtime, evaluation.version_id), submission.team_id)
+    attempt.step("opening the archive", _OPENING_SECONDS)
+    try:
+        with open_predictions(runtime, planner.basis, submission) as predictions:
+            keys = {variant: planner.add(cases) for variant, cases in predictions.cases.items()}
+    except Refused as refusal:
+        with attempt.complete() as session:
+            evaluation = session.get_one(Evaluation, evaluation_id)
+            end_evaluation(session, evaluation, Status.INVALID, refusal.findings)
+        return
+    with attempt.complete() as session:
+        store_outcomes(session, submission.team_id, planner.outcomes)
+        evaluation = session.get_one(Evaluation, evaluation_id)
+        evaluation.plan = Plan(findings=predictions.findings, cases=keys).model_dump(mode="json")
+        evaluation.cases_total = sum(map(len, keys.values()))
+        to_do = sum(len(batch.cases) for batch in planner.batches)
+        evaluation.cases_done = evaluation.cases_total - to_do
+        queue_next(session, attempt, evaluation, planner.batches)
+
+
+@dataclass
+class _Planner:
+    attempt: Attempt
+    basis: Basis
+    team_id: str
+    batches: list[Batch] = field(default_factory=list)
+    outcomes: dict[str, CaseOutcome] = field(default_factory=dict)  # of cases settled here
+
+    def add(self, cases: Sequence[CaseFiles]) -> dict[str, OutcomeKeys]:
+        keys = {case.id: self._keys(case) for case in cases}
+        with self.attempt.runtime.database.read() as session:
+            known = known_cases(session, self.team_id, keys)
+        to_do = [
+            case
+            for case in cases
+            if case.id not in known and keys[case.id].named not in self.outcomes
+        ]
+        for group in _groups(to_do, self.attempt.runtime.settings.batch_cases):
+            self.batches.append(self._pack(group, keys))
+        return keys
+
+    def _keys(self, case: CaseFiles) -> OutcomeKeys:
+        """A case that cannot be copied is judged where it lies, for the command line's findings."""
+        self.attempt.step(f"reading case {case.id}")
+        if hashes := _hashes(case, self.basis.cases[case.id].spec):
+            return outcome_keys(self.basis, case, hashes)
+        keys = OutcomeKeys(content=new_id(), named=new_id())
+        self.outcomes[keys.named] = score_one(self.attempt, self.basis, case)
+        return keys
+
+    def _pack(self, cases: list[CaseFiles], keys: dict[str, OutcomeKeys]) -> Batch:
+        self.attempt.step(f"packing the batch that starts with case {cases[0].id}")
+        key = f"{packs_prefix(str(self.attempt.lease.evaluation_id))}/{new_id()}"
+        pack = io.BytesIO()
+        write_pack(pack, cases)
+        self.attempt.runtime.store.put(key, pack.getvalue())
+        packed = [
+            PackedCase(
+                id=case.id,
+                keys=keys[case.id],
+                names={role: file.name for role, file in case.files.items()},
+            )
+            for case in cases
+        ]
+        return Batch(pack=key, cases=packed)
+
+
+def _hashes(case: CaseFiles, spec: CaseSpec) -> dict[str, str] | None:
+    """By role. None if a file is damaged, or larger than any that fits the reference's grid."""
+    limit_bytes = _MAX_PACK_BYTES
+    if spec.grid:
+        limit_bytes = math.prod(spec.grid.shape) * _MAX_VOXEL_BYTES + _HEADER_BYTES
+    if any(file.size_bytes > limit_bytes for file in case.files.values()):
+        return None
+    try:
+        return {role: file.sha256() for role, file in case.files.items()}
+    except Refused:
+        return None
+
+
+def _groups(cases: Sequence[CaseFiles], max_cases: int) -> Iterator[list[CaseFiles]]:
+    group: list[CaseFiles] = []
+    size_bytes = 0
+    for case in cases:
+        group.append(case)
+        size_bytes += sum(file.size_bytes for file in case.files.values())
+        if len(group) == max_cases or size_bytes > _MAX_PACK_BYTES:
+            yield group
+            group, size_bytes = [], 0
+    if group:
+        yield group

@@ -1,0 +1,30 @@
+"""Where a result's tables are stored."""
+
+from bratscore.problems import NotFound
+from bratscore.scoring.models import Evaluation
+from bratscore.storage import Store
+from scoring_core.records import Result
+
+FULL = "full"  # the variant with every MRI sequence, which is the one that is ranked
+
+
+def _key(evaluation_id: str, variant: str, name: str) -> str:
+    return f"results/{evaluation_id}/{variant}/{name}"
+
+
+def store_result(store: Store, evaluation_id: str, variant: str, result: Result) -> None:
+    """A repeated attempt writes the same bytes, so this needs no fence."""
+    store.put(_key(evaluation_id, variant, "cases.csv"), result.csv)
+    if variant == FULL:
+        store.put(_key(evaluation_id, variant, "ranking.csv"), result.ranking_csv)
+
+
+def read_cases_csv(store: Store, evaluation: Evaluation, variant: str = FULL) -> bytes:
+    if variant not in evaluation.results:
+        raise NotFound("variant in this result")
+    return store.get(_key(evaluation.id, variant, "cases.csv"))
+
+
+def read_ranking_csv(store: Store, evaluation_id: str) -> bytes:
+    """For organizers only: a CSV task's holds each subject's label."""
+    return store.get(_key(evaluation_id, FULL, "ranking.csv"))

@@ -1,0 +1,64 @@
+"""Every setting. Each is read from the variable `BRATSCORE_` plus its name in capitals."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from scoring_core.records import Limits
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="BRATSCORE_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    # The embedded setting: database, queue and objects are all in this folder.
+    data: Path | None = None
+
+    # The deployed setting.
+    database_url: SecretStr = SecretStr("")
+    redis_url: SecretStr = SecretStr("")
+    s3_url: str = ""  # s3://bucket or s3://bucket/prefix
+    s3_endpoint: str = ""  # empty for Amazon S3
+    s3_region: str = "us-east-1"
+    s3_access_key: str = ""  # empty for the credentials of the host or pod
+    s3_secret_key: SecretStr = SecretStr("")
+
+    public_url: str = ""  # the address in invitation links and mail
+    scratch: Path | None = None  # default: the system's temporary folder
+
+    max_upload_bytes: PositiveInt = Limits.max_archive_bytes
+    max_members: PositiveInt = Limits.max_members
+    max_uploads_at_once: PositiveInt = 32  # by one team
+    upload_idle_seconds: PositiveFloat = 60
+
+    batch_cases: PositiveInt = 20
+    lease_seconds: PositiveFloat = 30
+    max_attempts: PositiveInt = 5
+    case_seconds: PositiveFloat = 60  # a worker that spends longer on one case is killed
+    max_outage_seconds: PositiveFloat = 24 * 3600  # how long a job waits for a disk or store
+    reference_cache_bytes: PositiveInt = 256 * 1024**2  # in each worker process
+
+    smtp_url: SecretStr = SecretStr("")  # smtps://, smtp+starttls:// or smtp://user:password@host
+    mail_from: str = ""
+
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: SecretStr = SecretStr("")
+
+    @model_validator(mode="after")
+    def _one_setting_is_complete(self) -> Self:
+        needed = {"database_url": self.database_url, "redis_url": self.redis_url}
+        absent = [name for name, value in {**needed, "s3_url": self.s3_url}.items() if not value]
+        if self.data is None and absent:
+            variables = ", ".join(f"BRATSCORE_{name.upper()}" for name in absent)
+            raise ValueError(f"give --data DIR for the embedded setting, or set {variables}")
+        if self.smtp_url and not self.mail_from:
+            raise ValueError("set BRATSCORE_MAIL_FROM together with BRATSCORE_SMTP_URL")
+        return self
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(max_archive_bytes=self.max_upload_bytes, max_members=self.max_members)

@@ -1,0 +1,1 @@
+"""Taking uploads in, and showing what became of them."""

@@ -1,0 +1,75 @@
+"""What can be done to a submission after its upload."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from bratscore.accounts.caller import Caller
+from bratscore.audit.log import record
+from bratscore.challenges.access import lock_phase, require_enrolled, require_open, version_of
+from bratscore.database.columns import utcnow
+from bratscore.problems import Conflict, Forbidden
+from bratscore.runtime import Runtime
+from bratscore.scoring.evaluations import begin_evaluation, end_evaluation
+from bratscore.scoring.models import Evaluation
+from bratscore.submissions.access import find_submission
+from bratscore.submissions.models import UNFINISHED, FinalEntry, Status, Submission
+from bratscore.submissions.uploads import read_upload
+from bratscore.work.jobs import lock_submission
+
+
+def _audit_organizer(session: Session, caller: Caller, action: str, submission: Submission) -> None:
+    challenge = submission.phase.challenge_slug
+    if caller.organizes(challenge):
+        details = {"submission": submission.id, "team": submission.team.name}
+        record(session, caller, action, challenge, **details)
+
+
+def cancel(session: Session, caller: Caller, submission_id: str) -> None:
+    submission = lock_submission(session, find_submission(session, caller, submission_id).id)
+    if submission.status == Status.CANCELLED:
+        return
+    if submission.status not in UNFINISHED:
+        raise Conflict("already-ended", f"The submission has ended as {submission.status}.")
+    end_evaluation(session, session.get_one(Evaluation, submission.evaluation_id), Status.CANCELLED)
+    _audit_organizer(session, caller, "submission.cancelled", submission)
+
+
+def retry(session: Session, caller: Caller, submission_id: str) -> None:
+    """Score again what failed. The status stays as it is until the new attempt has ended."""
+    found = find_submission(session, caller, submission_id)
+    caller.require_organizer(found.phase.challenge_slug)
+    phase = lock_phase(session, found.phase_id)
+    submission = lock_submission(session, found.id)
+    last = select(Evaluation.status).where(Evaluation.submission_id == submission.id)
+    if session.scalar(last.order_by(Evaluation.created_at.desc()).limit(1)) != Status.FAILED:
+        raise Conflict("not-failed", "Only a submission whose last scoring failed can be retried.")
+    begin_evaluation(session, submission, version_of(session, phase, phase.latest_version))
+    _audit_organizer(session, caller, "submission.retried", submission)
+
+
+def pick_final(session: Session, caller: Caller, submission_id: str) -> None:
+    submission = find_submission(session, caller, submission_id)
+    if submission.team_id != caller.team_id:
+        raise Forbidden("not-your-team", "Only the team itself picks its final entry.")
+    phase = lock_phase(session, submission.phase_id)
+    if not phase.is_test:
+        raise Conflict("not-a-test-phase", "This phase's board shows your latest submission.")
+    require_enrolled(session, phase.challenge, caller)
+    require_open(phase, utcnow())
+    if submission.status not in (*UNFINISHED, Status.SCORED):
+        raise Conflict("not-usable", f"The submission is {submission.status}. Pick another.")
+    entry = FinalEntry(phase_id=phase.id, team_id=submission.team_id, submission_id=submission.id)
+    session.merge(entry)
+    details = {"submission": submission.id, "team": submission.team.name}
+    record(session, caller, "final-entry.picked", phase.challenge_slug, **details)
+
+
+def read_archive(
+    runtime: Runtime, caller: Caller, submission_id: str
+) -> tuple[Submission, Iterator[bytes]]:
+    with runtime.database.write() as session:
+        submission = find_submission(session, caller, submission_id)
+        _audit_organizer(session, caller, "submission.downloaded", submission)
+    return submission, read_upload(runtime.store, submission.id)

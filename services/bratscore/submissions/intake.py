@@ -1,0 +1,100 @@
+"""Streams an upload to the object store, and commits its submission."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from fastapi import Request
+from starlette.concurrency import run_in_threadpool
+
+from bratscore.accounts.caller import Caller
+from bratscore.api.bodies import stream_body, too_large
+from bratscore.challenges.access import PhaseName, find_phase
+from bratscore.database.columns import utcnow
+from bratscore.runtime import OUTAGES, Runtime
+from bratscore.submissions import admission, uploads
+from bratscore.submissions.admission import Received
+from bratscore.submissions.models import Submission
+from bratscore.submissions.multipart import FRAMING_BYTES, FileField
+from bratscore.submissions.schemas import SubmissionView
+from bratscore.submissions.views import submission_view
+
+
+async def receive_submission(
+    request: Request, runtime: Runtime, caller: Caller, name: PhaseName, key: str | None
+) -> SubmissionView:
+    team_id = caller.require_team()
+    database, settings = runtime.database, runtime.settings
+
+    def begin() -> Submission | tuple[str, str]:
+        """Refuses early what would be refused at the end, to spare the sender the wait."""
+        with database.write() as session:
+            phase = find_phase(session, caller, name)
+            if earlier := admission.earlier_try(session, phase, team_id, key):
+                return earlier
+            admission.require_admissible(session, caller, phase, utcnow())
+            return phase.id, uploads.open_upload(session, settings, team_id)
+
+    def describe(submission: Submission) -> SubmissionView:
+        with database.read() as session:
+            return submission_view(session, caller, submission.id)
+
+    begun = await run_in_threadpool(begin)
+    if isinstance(begun, Submission):
+        received = await _receive(request, runtime, lambda offset_bytes, part: None)
+        return await run_in_threadpool(describe, admission.require_same_content(begun, received))
+    phase_id, upload_id = begun
+
+    def store_part(offset_bytes: int, part: bytes) -> None:
+        with database.write() as session:
+            uploads.keep_upload(session, settings, upload_id)
+        runtime.store.put(uploads.part_key(upload_id, offset_bytes), part)
+
+    def commit(received: Received) -> SubmissionView:
+        with database.write() as session:
+            submission = admission.admit(session, caller, phase_id, upload_id, received, key)
+            return submission_view(session, caller, submission.id)
+
+    def discard() -> None:
+        with suppress(*OUTAGES), database.write() as session:  # or else the sweeper does it
+            uploads.discard_upload(session, upload_id)
+
+    try:
+        return await run_in_threadpool(commit, await _receive(request, runtime, store_part))
+    except Exception:
+        await run_in_threadpool(discard)
+        raise
+
+
+async def _receive(
+    request: Request, runtime: Runtime, store_part: Callable[[int, bytes], None]
+) -> Received:
+    """The last byte's time counts: a request could be opened before a deadline and filled after."""
+    limit_bytes = runtime.settings.max_upload_bytes
+    field = FileField(
+        request.headers.get("content-type", ""), stream_body(request, limit_bytes, FRAMING_BYTES)
+    )
+    digest, part, stored_bytes = hashlib.sha256(), bytearray(), 0
+    stored_at = time.monotonic()
+
+    def flush() -> None:
+        nonlocal stored_bytes, stored_at
+        digest.update(part)
+        store_part(stored_bytes, bytes(part))
+        stored_bytes += len(part)
+        stored_at = time.monotonic()
+        part.clear()
+
+    async for chunk in field.chunks():
+        part += chunk
+        if stored_bytes + len(part) > limit_bytes:
+            raise too_large(limit_bytes)
+        # A slow sender's parts are small, because storing one is what keeps the upload alive.
+        overdue = time.monotonic() - stored_at > runtime.settings.upload_idle_seconds / 4
+        if len(part) >= uploads.PART_BYTES or (part and overdue):
+            await run_in_threadpool(flush)
+    arrived_at = utcnow()
+    if part:
+        await run_in_threadpool(flush)
+    return Received(field.filename or "", digest.hexdigest(), stored_bytes, arrived_at)

@@ -1,0 +1,77 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from bratscore.accounts.models import Team
+from bratscore.challenges.models import Phase
+from bratscore.database.columns import Base, CreatedAt, Id
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SCORED = "scored"
+    INVALID = "invalid"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+
+class Upload(Base):
+    """Bytes on their way in. The row outlives a killed API, so that the sweeper finds them."""
+
+    __tablename__ = "uploads"
+
+    id: Mapped[Id]  # the submission takes it over
+    team_id: Mapped[str] = mapped_column(ForeignKey("teams.id"), index=True)
+    expires_at: Mapped[datetime]
+
+
+class Submission(Base):
+    __tablename__ = "submissions"
+    __table_args__ = (
+        UniqueConstraint("phase_id", "team_id", "idempotency_key"),
+        Index(None, "phase_id", "team_id", "arrived_at"),
+        Index(None, "status", "arrived_at"),
+    )
+
+    id: Mapped[Id]
+    phase_id: Mapped[str] = mapped_column(ForeignKey("phases.id"))
+    team_id: Mapped[str] = mapped_column(ForeignKey("teams.id"))
+    submitted_by: Mapped[str]
+    idempotency_key: Mapped[str | None]
+    filename: Mapped[str]
+    sha256: Mapped[str]
+    size_bytes: Mapped[int]
+    arrived_at: Mapped[datetime]  # when the last byte came
+    status: Mapped[str]
+    finished_at: Mapped[datetime | None]
+    evaluation_id: Mapped[str | None]  # the evaluation that `status` speaks of
+
+    phase: Mapped[Phase] = relationship(lazy="joined")
+    team: Mapped[Team] = relationship(lazy="joined")
+
+
+class FinalEntry(Base):
+    __tablename__ = "final_entries"
+
+    phase_id: Mapped[str] = mapped_column(ForeignKey("phases.id"), primary_key=True)
+    team_id: Mapped[str] = mapped_column(ForeignKey("teams.id"), primary_key=True)
+    submission_id: Mapped[str] = mapped_column(ForeignKey("submissions.id"), index=True)
+
+
+class QuotaGrant(Base):
+    """One submission beyond the daily and total quotas."""
+
+    __tablename__ = "quota_grants"
+    __table_args__ = (Index(None, "phase_id", "team_id"),)
+
+    id: Mapped[Id]
+    phase_id: Mapped[str] = mapped_column(ForeignKey("phases.id"))
+    team_id: Mapped[str] = mapped_column(ForeignKey("teams.id"))
+    submission_id: Mapped[str | None] = mapped_column(ForeignKey("submissions.id"))
+    created_at: Mapped[CreatedAt]

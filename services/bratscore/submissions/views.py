@@ -1,0 +1,133 @@
+"""What a caller is shown of a submission."""
+
+from typing import Any
+
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session
+
+from bratscore.accounts.caller import Caller
+from bratscore.accounts.teams import team_named
+from bratscore.challenges.access import PhaseName, find_phase, is_sealed
+from bratscore.schemas import decode_cells, encode_cells
+from bratscore.scoring.models import Evaluation
+from bratscore.scoring.results import FULL
+from bratscore.submissions.access import find_submission, shown_evaluation, visible_submissions
+from bratscore.submissions.models import UNFINISHED, FinalEntry, Status, Submission
+from bratscore.submissions.schemas import (
+    Progress,
+    SubmissionBrief,
+    SubmissionView,
+    Summary,
+    VariantView,
+)
+from bratscore.work.jobs import live_slots
+from scoring_core.records import Cell
+
+_MESSAGES = {
+    Status.QUEUED: "Waiting for a worker.",
+    Status.RUNNING: "Being scored.",
+    Status.SCORED: "Scored.",
+    Status.INVALID: "Refused: see the findings. It cost no quota.",
+    Status.FAILED: "Scoring failed on our side. It cost no quota, and the organizers can see why.",
+    Status.CANCELLED: "Cancelled. It cost no quota.",
+}
+_NO_WORKER = "No worker is alive. The submission is safe, and will be scored when one is back."
+_SEALED = "Scored. The result stays sealed until the organizers publish the ranking."
+
+
+def _brief(submission: Submission, final: bool) -> SubmissionBrief:
+    return SubmissionBrief(
+        id=submission.id,
+        challenge=submission.phase.challenge_slug,
+        phase=submission.phase.slug,
+        team=submission.team.name,
+        submitted_by=submission.submitted_by,
+        filename=submission.filename,
+        arrived_at=submission.arrived_at,
+        status=submission.status,
+        finished_at=submission.finished_at,
+        final=final,
+    )
+
+
+def list_submissions(
+    session: Session,
+    caller: Caller,
+    name: PhaseName | None = None,
+    *,
+    team: str | None = None,
+    status: Status | None = None,
+    limit: int = 100,
+    offset: int = 0,
+) -> list[SubmissionBrief]:
+    """Newest first."""
+    query = visible_submissions(caller)
+    if name is not None:
+        query = query.where(Submission.phase_id == find_phase(session, caller, name).id)
+    if team is not None:
+        found = team_named(session, team)
+        query = query.where(Submission.team_id == (found.id if found else None))
+    if status is not None:
+        query = query.where(Submission.status == status)
+    is_final = exists().where(FinalEntry.submission_id == Submission.id)
+    page = query.add_columns(is_final).order_by(Submission.arrived_at.desc(), Submission.id)
+    return [_brief(*row) for row in session.execute(page.limit(limit).offset(offset))]
+
+
+def submission_view(session: Session, caller: Caller, submission_id: str) -> SubmissionView:
+    submission = find_submission(session, caller, submission_id)
+    status = Status(submission.status)
+    # The row read first decides, so a result that lands between the two reads waits a poll.
+    shown = shown_evaluation(session, caller, submission) if status is Status.SCORED else None
+    evaluation = shown or session.get_one(Evaluation, submission.evaluation_id)
+    sealed = is_sealed(submission.phase, caller)
+    workers = live_slots(session) if status in UNFINISHED else None
+    message = _SEALED if sealed and status is Status.SCORED else _MESSAGES[status]
+    final = session.scalar(select(exists().where(FinalEntry.submission_id == submission.id)))
+    return SubmissionView(
+        **dict(_brief(submission, bool(final))),
+        sha256=submission.sha256,
+        size_bytes=submission.size_bytes,
+        message=_NO_WORKER if workers == 0 else message,
+        progress=Progress(cases_done=evaluation.cases_done, cases_total=evaluation.cases_total),
+        queue_position=_queue_position(session, submission) if status is Status.QUEUED else None,
+        workers_alive=workers,
+        findings=evaluation.findings,
+        scheme=evaluation.version.scheme_name,
+        version=evaluation.version.number,
+        ranked=[column["name"] for column in evaluation.version.ranked],
+        sealed=sealed,
+        error=evaluation.error if caller.organizes(submission.phase.challenge_slug) else None,
+        **_result_fields(evaluation, status, with_scores=shown is not None),
+    )
+
+
+def _queue_position(session: Session, submission: Submission) -> int:
+    ahead = select(func.count()).where(
+        Submission.status == Status.QUEUED, Submission.arrived_at < submission.arrived_at
+    )
+    return (session.scalar(ahead) or 0) + 1
+
+
+def _result_fields(evaluation: Evaluation, status: Status, *, with_scores: bool) -> dict[str, Any]:
+    if status is not Status.SCORED:
+        return {"missing_policy": evaluation.version.missing}
+    summaries = {name: Summary.model_validate(each) for name, each in evaluation.results.items()}
+    full = summaries.pop(FULL)
+    if not with_scores:
+        return full.model_dump(exclude={"summary"})
+    variants = [
+        VariantView(**dict(each), name=name, drop=encode_cells(_drop(evaluation, full, each)))
+        for name, each in summaries.items()
+    ]
+    return {**dict(full), "variants": variants}
+
+
+def _drop(evaluation: Evaluation, full: Summary, variant: Summary) -> dict[str, Cell]:
+    before, after = decode_cells(full.summary["mean"]), decode_cells(variant.summary["mean"])
+    drop: dict[str, Cell] = {}
+    for column in evaluation.version.ranked:
+        name, sign = column["name"], 1 if column["better"] == "higher" else -1
+        was, now = before[name], after[name]
+        drop[name] = None if was is None or now is None else sign * (was - now)
+    return drop

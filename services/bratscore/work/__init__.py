@@ -1,0 +1,1 @@
+"""The job queue. Jobs are database rows; Celery only wakes the workers."""

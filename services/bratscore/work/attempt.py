@@ -1,0 +1,78 @@
+"""One worker's attempt at one job."""
+
+import faulthandler
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from bratscore.database.columns import utcnow
+from bratscore.runtime import Runtime
+from bratscore.work.jobs import Lease, held_job
+from bratscore.work.models import Job
+
+
+class LeaseLost(Exception):
+    """The job was cancelled or given to another worker, so this attempt's work is void."""
+
+
+class Attempt:
+    def __init__(self, runtime: Runtime, lease: Lease) -> None:
+        self.runtime = runtime
+        self.lease = lease
+        self.lost = False
+        self.doing = ""
+        self._stalled_at = float("inf")
+
+    def step(self, doing: str, limit_seconds: float | None = None) -> None:
+        """Name the next piece of work. If it outlasts its limit, this process exits.
+
+        faulthandler's watchdog needs no interpreter lock, so it also ends a hang in compiled code.
+        """
+        limit_seconds = limit_seconds or self.runtime.settings.case_seconds
+        faulthandler.dump_traceback_later(limit_seconds, exit=True, file=sys.__stderr__ or 2)
+        self._stalled_at = time.monotonic() + limit_seconds / 2
+        changed, self.doing = doing != self.doing, doing
+        # A crash leaves no last words, so a repeated attempt writes down each step first.
+        if changed and self.lease.attempt > 1:
+            self.renew()
+        if self.lost:
+            raise LeaseLost
+
+    def end(self) -> None:
+        faulthandler.cancel_dump_traceback_later()
+
+    def renew(self) -> None:
+        until = utcnow() + timedelta(seconds=self.runtime.settings.lease_seconds)
+        values: dict[str, object] = {"lease_until": until, "step": self.doing}
+        if time.monotonic() > self._stalled_at:
+            values["suspect"] = True
+        mine = update(Job).where(Job.id == self.lease.job_id, Job.lease_token == self.lease.token)
+        with self.runtime.database.write() as session:
+            self.lost = session.scalar(mine.values(values).returning(Job.id)) is None
+
+    @contextmanager
+    def fenced(self) -> Iterator[Session]:
+        """A transaction that takes effect only while the lease is held."""
+        with self._holding() as (session, _):
+            yield session
+
+    @contextmanager
+    def complete(self) -> Iterator[Session]:
+        """The fenced transaction that records the job's result, and so happens exactly once."""
+        with self._holding() as (session, job):
+            session.delete(job)
+            session.flush()
+            yield session
+
+    @contextmanager
+    def _holding(self) -> Iterator[tuple[Session, Job]]:
+        with self.runtime.database.write() as session:
+            job = held_job(session, self.lease)
+            if job is None:
+                raise LeaseLost
+            yield session, job

@@ -1,0 +1,19 @@
+"""Kombu's folder transport with atomic writes: its reader can take a half-written message."""
+
+import uuid
+from pathlib import Path
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps
+
+
+class Channel(filesystem.Channel):
+    def _put(self, queue: str, message: object, **kwargs: Any) -> None:
+        draft = Path(self.data_folder_out, uuid.uuid4().hex)
+        draft.write_text(dumps(message))
+        draft.rename(f"{draft}.{queue}.msg")
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel

@@ -1,0 +1,133 @@
+"""Adding jobs and taking them, in fair turns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Select, exists, func, select
+from sqlalchemy.orm import Session, aliased
+
+from bratscore.database.columns import new_id, utcnow
+from bratscore.submissions.models import Submission
+from bratscore.work.broker import SCORING_QUEUE
+from bratscore.work.models import Job, WorkerSlot
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to do a job. It ends when the job's token changes or the job is deleted."""
+
+    job_id: int
+    token: str
+    kind: str
+    payload: dict[str, Any]
+    attempt: int
+    background: bool
+    submission_id: str | None
+    evaluation_id: str | None
+
+
+def enqueue(
+    session: Session,
+    kind: str,
+    payloads: Sequence[dict[str, Any]] = ({},),
+    *,
+    submission: Submission | None = None,
+    evaluation_id: str | None = None,
+    background: bool = False,
+    queue: str = SCORING_QUEUE,
+) -> None:
+    """Add a job for each payload.
+
+    A team's jobs take consecutive turns from the turn now being served, so teams alternate
+    however much one of them has queued.
+    """
+    team_id = submission.team_id if submission else None
+    peers = (Job.queue == queue, Job.background == background)
+    serving = session.scalar(select(func.min(Job.turn)).where(*peers, Job.attempts == 0)) or 0
+    own_last = session.scalar(select(func.max(Job.turn)).where(*peers, Job.team_id == team_id))
+    first_turn = serving if own_last is None else max(serving, own_last + 1)
+    session.add_all(
+        Job(
+            kind=kind,
+            queue=queue,
+            payload=payload,
+            team_id=team_id,
+            submission_id=submission.id if submission else None,
+            evaluation_id=evaluation_id,
+            background=background,
+            turn=first_turn + offset,
+        )
+        for offset, payload in enumerate(payloads)
+    )
+    session.info["wakes"][queue] += len(payloads)
+
+
+def ready_jobs(queue: str) -> Select[Job]:
+    """Jobs that may start now. A submission that stalls or crashes workers gets only one."""
+    sibling = aliased(Job)
+    of_submission = sibling.submission_id == Job.submission_id
+    confined = exists().where(of_submission, sibling.suspect) & exists().where(
+        of_submission, sibling.lease_token.is_not(None)
+    )
+    return select(Job).where(
+        Job.queue == queue, Job.lease_token.is_(None), Job.not_before <= utcnow(), ~confined
+    )
+
+
+def claim(session: Session, queue: str, worker: str, lease_seconds: float) -> Lease | None:
+    job = session.scalar(
+        ready_jobs(queue)
+        .order_by(Job.background, Job.turn, Job.id)
+        .limit(1)
+        .with_for_update(skip_locked=True, of=Job)
+    )
+    if job is None:
+        return None
+    job.attempts += 1
+    job.lease_token = new_id()
+    job.lease_until = utcnow() + timedelta(seconds=lease_seconds)
+    job.worker = worker
+    return lease_of(job)
+
+
+def lease_of(job: Job) -> Lease:
+    assert job.lease_token is not None
+    return Lease(
+        job.id,
+        job.lease_token,
+        job.kind,
+        job.payload,
+        job.attempts,
+        job.background,
+        job.submission_id,
+        job.evaluation_id,
+    )
+
+
+def lock_submission(session: Session, submission_id: str) -> Submission:
+    """Every change to a submission, its evaluations or its jobs' results holds this lock.
+
+    Locks are taken in the order phase, submission, job.
+    """
+    return session.scalars(
+        select(Submission)
+        .where(Submission.id == submission_id)
+        .with_for_update(of=Submission, key_share=True)
+        .execution_options(populate_existing=True)
+    ).one()
+
+
+def held_job(session: Session, lease: Lease) -> Job | None:
+    """The leased job, locked, or None if the lease is lost."""
+    if lease.submission_id:
+        lock_submission(session, lease.submission_id)
+    return session.scalar(
+        select(Job).where(Job.id == lease.job_id, Job.lease_token == lease.token).with_for_update()
+    )
+
+
+def live_slots(session: Session, queue: str = SCORING_QUEUE) -> int:
+    alive = select(func.count()).where(WorkerSlot.queue == queue, WorkerSlot.alive_until > utcnow())
+    return session.scalar(alive) or 0

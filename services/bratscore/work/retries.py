@@ -1,0 +1,50 @@
+"""What becomes of a job whose attempt did not complete."""
+
+import logging
+from datetime import timedelta
+
+from sqlalchemy.orm import Session
+
+from bratscore.database.columns import utcnow
+from bratscore.scoring.evaluations import end_evaluation
+from bratscore.scoring.models import Evaluation
+from bratscore.settings import Settings
+from bratscore.submissions.models import Status
+from bratscore.work.models import Job
+
+_OUTAGE_PAUSE = timedelta(seconds=2)
+
+log = logging.getLogger(__name__)
+
+
+def after_failure(session: Session, settings: Settings, job: Job, error: str) -> None:
+    if job.attempts >= settings.max_attempts:
+        _give_up(session, job, f"Gave up after {job.attempts} attempts. {error}")
+    else:
+        job.suspect = True
+        _release(job, error, timedelta(seconds=2 ** (job.attempts - 1) - 1))
+
+
+def after_outage(session: Session, settings: Settings, job: Job, error: str) -> None:
+    """An outage is not the job's fault, so it costs no attempt."""
+    job.outage_since = job.outage_since or utcnow()
+    if (utcnow() - job.outage_since).total_seconds() > settings.max_outage_seconds:
+        _give_up(session, job, f"Gave up after {settings.max_outage_seconds:g} s. {error}")
+    else:
+        job.attempts -= 1
+        _release(job, error, _OUTAGE_PAUSE)
+
+
+def _release(job: Job, error: str, pause: timedelta) -> None:
+    job.lease_token = job.lease_until = job.worker = None
+    job.not_before = utcnow() + pause
+    job.error = error
+
+
+def _give_up(session: Session, job: Job, error: str) -> None:
+    log.error("%s job failed: %s", job.kind, error)
+    session.delete(job)
+    session.flush()
+    if job.evaluation_id:
+        evaluation = session.get_one(Evaluation, job.evaluation_id)
+        end_evaluation(session, evaluation, Status.FAILED, error=error)

@@ -1,0 +1,55 @@
+"""Mends what crashes leave behind. Every worker process sweeps; only the database is touched."""
+
+import logging
+
+from sqlalchemy import delete, select
+
+from bratscore.challenges.models import Phase
+from bratscore.challenges.versions import switch_if_rescored
+from bratscore.database.columns import utcnow
+from bratscore.logs import log_context
+from bratscore.runtime import Runtime
+from bratscore.submissions.models import Upload
+from bratscore.submissions.uploads import discard_upload
+from bratscore.work.jobs import Lease, held_job, lease_of
+from bratscore.work.models import Job, WorkerSlot
+from bratscore.work.retries import after_failure
+
+log = logging.getLogger(__name__)
+
+
+def sweep(runtime: Runtime) -> None:
+    now = utcnow()
+    with runtime.database.read() as session:
+        lapsed = [
+            lease_of(job) for job in session.scalars(select(Job).where(Job.lease_until < now))
+        ]
+        abandoned = session.scalars(select(Upload.id).where(Upload.expires_at < now)).all()
+        rescoring = session.scalars(
+            select(Phase.id).where(Phase.live_version != Phase.latest_version)
+        ).all()
+        dead = session.scalars(select(WorkerSlot.name).where(WorkerSlot.alive_until < now)).all()
+    for lease in lapsed:
+        with log_context(submission=lease.submission_id):
+            _take_back(runtime, lease)
+    for upload_id in abandoned:
+        with runtime.database.write() as session:
+            discard_upload(session, upload_id)
+    for phase_id in rescoring:
+        with runtime.database.write() as session:
+            switch_if_rescored(session, phase_id)
+    if dead:
+        with runtime.database.write() as session:
+            session.execute(delete(WorkerSlot).where(WorkerSlot.alive_until < now))
+
+
+def _take_back(runtime: Runtime, lease: Lease) -> None:
+    with runtime.database.write() as session:
+        job = held_job(session, lease)
+        if job is not None and job.lease_until is not None and job.lease_until < utcnow():
+            error = (
+                f"Worker {job.worker} crashed, was killed or ran out of time"
+                f" while {job.step or 'starting'}."
+            )
+            log.warning(error)
+            after_failure(session, runtime.settings, job, error)

@@ -1,0 +1,45 @@
+"""The whole run shares its services. A test keeps apart with its own challenge and teams."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from scoring_core.synthetic import write_predictions, write_references
+from tests.support.servers import Servers
+from tests.support.service import Service, zipped
+
+
+@pytest.fixture(scope="session")
+def servers():
+    started = Servers()
+    yield started
+    started.close()
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    with Service(tmp_path_factory.mktemp("embedded"), batch_cases=2) as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def deployed(tmp_path_factory, servers):
+    with Service(tmp_path_factory.mktemp("deployed"), servers, batch_cases=2) as service:
+        yield service
+
+
+@pytest.fixture(params=["embedded", "deployed"])
+def service(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def cases(tmp_path_factory):
+    """Six small 2026-mets cases, with good, fair and poor predictions as folders and as zips."""
+    folder = tmp_path_factory.mktemp("cases")
+    write_references(folder / "references", "2026-mets", 6, (48, 48, 40), 1)
+    skills = {"good": 0.95, "fair": 0.6, "poor": 0.2}
+    for name, skill in skills.items():
+        write_predictions(folder / "references", folder / name, skill, 2)
+    zips = {name: zipped(folder / name) for name in skills}
+    return SimpleNamespace(folder=folder, references=folder / "references", **zips)
