@@ -29,6 +29,7 @@ HANDLERS = {
     "finish": "bratscore.scoring.finish:finish",
     "discard": "bratscore.work.discard:discard",
     "mail": "bratscore.submissions.mail:mail_team",
+    "run": "bratscore.containers.job:run_entry",
 }
 
 _BEATS_PER_LEASE = 6

@@ -18,8 +18,8 @@ from scoring_core.schemes import bundled_names, load_scheme
 
 
 def load_scoring_code() -> None:
-    for handler in HANDLERS.values():
-        pkgutil.resolve_name(handler)
+    for kind in ("plan", "batch", "finish"):
+        pkgutil.resolve_name(HANDLERS[kind])
     for name in bundled_names():
         load_scheme(name).warm_up()
 
