@@ -1,1 +1,39 @@
-"""Checks, scores and ranks BraTS submissions."""
+"""Checks, scores and ranks BraTS submissions.
+
+The names here are imported on first use, so that a command that needs no NumPy loads none.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from scoring_core.findings import Refused
+    from scoring_core.pipeline import check_submission, score_submission
+    from scoring_core.schemes import load_scheme
+    from scoring_core.segmentation.api import Lesion, list_lesions, score_arrays, score_files
+else:
+    _MODULES = {
+        "Refused": "findings",
+        "load_scheme": "schemes",
+        **dict.fromkeys(("check_submission", "score_submission"), "pipeline"),
+        **dict.fromkeys(
+            ("Lesion", "list_lesions", "score_arrays", "score_files"), "segmentation.api"
+        ),
+    }
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+__all__ = [
+    "Lesion",
+    "Refused",
+    "check_submission",
+    "list_lesions",
+    "load_scheme",
+    "score_arrays",
+    "score_files",
+    "score_submission",
+]

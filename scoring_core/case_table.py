@@ -46,6 +46,8 @@ _MISSING = {
 }
 _ALL_FILES = "all files"
 
+Values = Mapping[str, Cell]  # by column name
+
 
 def _mean(ordered: Sequence[float]) -> float:
     if math.isinf(ordered[0]) or math.isinf(ordered[-1]):
@@ -94,7 +96,7 @@ def tabulate(
     policy: MissingPolicy,
     columns: Sequence[Column],
     layout: Layout,
-    missing_values: Mapping[str, Cell] | None = None,
+    missing_values: Values | Callable[[CaseSpec], Values] | None = None,
 ) -> Result:
     """The table in the order of `specs`. A missing case gets each column's worst by default."""
     names = [column.name for column in columns]
@@ -107,6 +109,7 @@ def tabulate(
     cases = []
     for spec in listed:
         values = outcomes[spec.id].values if spec.id in outcomes else missing_values
+        values = values(spec) if callable(values) else values
         cases.append((spec.row_name, {name: _cell(values.get(name)) for name in names}))
     summary = summarise([row for _, row in cases], names, ("mean", *layout.summary_rows))
     lines = [*cases, *((name, summary[name]) for name in layout.summary_rows)]

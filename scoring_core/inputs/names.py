@@ -67,7 +67,10 @@ class Role:
 _LABEL_SUFFIXES = ("seg", "segmentation", "label", "labels", "gtv", "mask", "")
 REFERENCE_LABELS = Role("labels", (*_LABEL_SUFFIXES, "gt", "truth", "tumor-mask"))
 PREDICTED_LABELS = Role("labels", _LABEL_SUFFIXES)
-MRI = Role("image", ("t1n", "t1c", "t2w", "t2f", "t1", "t1ce", "t1gd", "t2", "flair", "t2-flair"))
+MRI = Role(
+    "image",
+    ("t1n", "t1c", "t2w", "t2f", "t1", "t1ce", "t1gd", "t2", "flair", "t2-flair", "t1n-voided"),
+)
 
 # Words that say only "this is my result", and may follow any role's suffix.
 _RESULT_WORDS = {"pred", "preds", "prediction", "predicted", "output", "result", "nii", "gz"}
@@ -123,11 +126,16 @@ def split_case_name(file: InputFile, roles: Sequence[Role]) -> tuple[str, Role |
     return stem, by_suffix.get(()), ()
 
 
-def image_case(file: InputFile) -> str:
-    """The id of the case that an MRI volume shows."""
-    case, _, suffix = split_case_name(file, (REFERENCE_LABELS,))
-    channel = None if suffix else _CHANNEL.fullmatch(case)
-    return channel[1] if channel else case
+def find_images(files: Sequence[InputFile]) -> dict[str, list[InputFile]]:
+    """MRI volumes by case. If no name says that it is one, every volume is taken for one."""
+    images: dict[str, list[InputFile]] = defaultdict(list)
+    others: dict[str, list[InputFile]] = defaultdict(list)
+    for file in _in_order(file for file in files if volume_stem(file) is not None):
+        case, role, suffix = split_case_name(file, (REFERENCE_LABELS,))
+        if not suffix and (channel := _CHANNEL.fullmatch(case)):
+            case, role = channel[1], MRI
+        (images if role is MRI else others)[case].append(file)
+    return dict(images or others)
 
 
 def find_cases(files: Sequence[InputFile], roles: Sequence[Role] = (REFERENCE_LABELS,)) -> Match:

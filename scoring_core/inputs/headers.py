@@ -1,0 +1,81 @@
+"""What an image's header says, in any format, and the checks that need no reference."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoring_core.findings import Code, Refused, Severity
+from scoring_core.records import Grid
+
+MAX_VOXELS = 2**28  # 1024 × 1024 × 256
+MAX_AXIS_VOXELS = 2048  # so that one slice, the least that is decoded at once, stays small
+
+NOT_AN_IMAGE = Code(
+    "not-an-image",
+    Severity.ERROR,
+    "The file is not an image that can be read",
+    "Save it as one NIfTI file of integers or floats, with nibabel or SimpleITK.",
+)
+NOT_3D = Code(
+    "volume-2d",
+    Severity.ERROR,
+    "The image is a single slice",
+    "Stack all slices into one 3-D volume of the MRI's shape.",
+)
+CHANNELS = Code(
+    "volume-channels",
+    Severity.ERROR,
+    "The image has several channels",
+    "Save one value a voxel: take the argmax over the classes, and drop any batch axis.",
+)
+TOO_LARGE = Code(
+    "volume-too-large",
+    Severity.ERROR,
+    "The image is too large",
+    "Save it on the grid of the case's MRI, in a type no wider than float32.",
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    grid: Grid
+    dtype: np.dtype[Any]
+    slope: float = 1.0
+    intercept: float = 0.0
+    qform: NDArray[np.float64] | None = None  # only where an sform overrides it
+
+    @property
+    def is_scaled(self) -> bool:
+        return (self.slope, self.intercept) != (1.0, 0.0)
+
+
+def not_an_image(file: str, found: str) -> Refused:
+    return Refused([NOT_AN_IMAGE.at(file, found=found, expected="a NIfTI or MetaImage volume")])
+
+
+def format_shape(shape: tuple[int, ...]) -> str:
+    return " × ".join(map(str, shape))
+
+
+def spatial_shape(shape: tuple[int, ...], file: str) -> tuple[int, ...]:
+    """The three axes of a volume. Further axes of length 1 are dropped."""
+    found = f"the shape {format_shape(shape)}"
+    if min(shape, default=0) < 1:
+        raise not_an_image(file, found)
+    if len(shape) < 3:
+        raise Refused([NOT_3D.at(file, found=found, expected="three axes")])
+    if math.prod(shape[3:]) > 1:
+        raise Refused([CHANNELS.at(file, found=found, expected="three axes")])
+    if math.prod(shape) > MAX_VOXELS or max(shape) > MAX_AXIS_VOXELS:
+        expected = f"at most {MAX_VOXELS:,} voxels, and {MAX_AXIS_VOXELS:,} along an axis"
+        raise Refused([TOO_LARGE.at(file, found=found, expected=expected)])
+    return shape[:3]
+
+
+def make_grid(
+    shape: tuple[int, ...], spacing_mm: tuple[float, ...], affine: NDArray[np.float64]
+) -> Grid:
+    return Grid(shape, spacing_mm, tuple(map(tuple, (affine + 0.0).tolist())))  # no −0.0

@@ -1,0 +1,79 @@
+"""Runs one function over many cases on all cores."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, TypeVar
+
+Progress = Callable[[int, int], None]  # cases done, cases in all
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
+
+_MAX_CHUNK = 8
+_CHUNKS_PER_JOB = 16  # so that no core waits long for the last chunk
+_work: Callable[[Any], Any]  # set in each child
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def map_cases(
+    work: Callable[[ItemT], ResultT],
+    items: Sequence[ItemT],
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> list[ResultT]:
+    """The results in the items' order. Raises `ChildProcessError` if a process is killed."""
+    jobs = min(jobs or usable_cores(), len(items))
+    report = progress or (lambda done, total: None)
+    report(0, len(items))
+    # A daemon, such as a Celery child, may not have children.
+    alone = jobs <= 1 or multiprocessing.current_process().daemon
+    results: list[ResultT] = []
+    pool = None if alone else _start_pool(work, jobs)
+    try:
+        for result in _map_in(pool, items, jobs) if pool else map(work, items):
+            results.append(result)
+            report(len(results), len(items))
+    except BrokenProcessPool as error:
+        message = "a worker process was killed, perhaps for lack of memory: try fewer --jobs"
+        raise ChildProcessError(message) from error
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
+    return results
+
+
+def _start_pool(work: Callable[[Any], Any], jobs: int) -> ProcessPoolExecutor:
+    # A forked child starts at once, with the numeric stack and the kernels already loaded.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    return ProcessPoolExecutor(jobs, context, _start_child, (work,))
+
+
+def _map_in(pool: ProcessPoolExecutor, items: Sequence[Any], jobs: int) -> Iterator[Any]:
+    chunk = max(1, min(_MAX_CHUNK, len(items) // (jobs * _CHUNKS_PER_JOB)))
+    return pool.map(_run, items, chunksize=chunk)
+
+
+def _start_child(work: Callable[[Any], Any]) -> None:
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the parent ends the pool
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run(item: Any) -> Any:
+    return _work(item)

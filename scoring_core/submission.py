@@ -1,0 +1,88 @@
+"""Relates a submission's files to a manifest, the same way on a laptop and in the service."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from scoring_core.findings import Code, Refused, Severity
+from scoring_core.inputs.names import ignored
+from scoring_core.records import CaseSpec, InputFile, Manifest, Match, MissingPolicy
+from scoring_core.scheme import Scheme
+
+MAX_MANIFEST_BYTES = 64 * 1024**2
+
+BAD_MANIFEST = Code(
+    "manifest-unreadable",
+    Severity.ERROR,
+    "The manifest cannot be read",
+    "Download the phase's manifest again, and save it unchanged.",
+)
+
+
+def build_manifest(
+    scheme: Scheme[Any], specs: Sequence[CaseSpec], missing: MissingPolicy | None = None
+) -> Manifest:
+    policy = missing or scheme.default_missing
+    return Manifest(scheme.definition, policy, tuple(specs), scheme.labels)
+
+
+def read_manifest(file: InputFile) -> Manifest:
+    with file.open() as stream:
+        content = stream.read(MAX_MANIFEST_BYTES)
+    try:
+        manifest = TypeAdapter(Manifest).validate_json(content.decode("utf-8-sig", "replace"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        found = f"{'.'.join(map(str, first['loc'])) or 'the file'}: {first['msg']}"
+        raise _bad_manifest(file, found) from error
+    if not manifest.cases:
+        raise _bad_manifest(file, "no case")
+    if broken := next((spec for spec in manifest.cases if not _has_sound_grid(spec)), None):
+        raise _bad_manifest(file, f"an invalid grid for {broken.id}")
+    return manifest
+
+
+def _bad_manifest(file: InputFile, found: str) -> Refused:
+    return Refused([BAD_MANIFEST.at(file.name, found=found, expected="a manifest in JSON")])
+
+
+def _has_sound_grid(spec: CaseSpec) -> bool:
+    from scoring_core.inputs.grids import is_valid
+
+    if spec.grid is None:
+        return bool(spec.subjects)
+    lengths = [len(each) for each in (spec.grid.shape, spec.grid.spacing_mm, *spec.grid.affine)]
+    return lengths == [3, 3, 4, 4, 4, 4] and is_valid(spec.grid)
+
+
+def split_variants(
+    files: Sequence[InputFile], variants: Sequence[str]
+) -> tuple[list[InputFile], dict[str, list[InputFile]]]:
+    """The main files, and those under each variant's folder, at any depth and in any letter case.
+
+    Every variant has an entry, which may be empty. Of nested variant folders the innermost counts.
+    """
+    main: list[InputFile] = []
+    by_variant: dict[str, list[InputFile]] = {variant: [] for variant in variants}
+    by_folder = {variant.casefold(): found for variant, found in by_variant.items()}
+    for file in files:
+        folders = file.name.casefold().split("/")[-2::-1]
+        next((by_folder[name] for name in folders if name in by_folder), main).append(file)
+    return main, by_variant
+
+
+def match_submission(scheme: Scheme[Any], manifest: Manifest, files: Sequence[InputFile]) -> Match:
+    """Pair one set of predictions with the manifest's cases. Withdrawn cases are only noted."""
+    withdrawn = set(manifest.ignored_cases)
+    case_ids = [spec.id for spec in manifest.cases if spec.id not in withdrawn]
+    match = scheme.match([*case_ids, *manifest.ignored_cases], files)
+    notes = [
+        ignored(file.name, f"a prediction for {case.id}, which was withdrawn")
+        for case in match.cases
+        if case.id in withdrawn
+        for file in case.files.values()
+    ]
+    kept = tuple(case for case in match.cases if case.id not in withdrawn)
+    return replace(match, cases=kept, findings=(*match.findings, *notes))

@@ -1,0 +1,78 @@
+"""`bratscore convert`."""
+
+import re
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bratscore.cli import options
+from bratscore.cli.output import print_findings, printable, results
+from bratscore.cli.progress import progress_bar
+from scoring_core.conventions import Convention, label_map
+from scoring_core.findings import group_findings
+
+app = typer.Typer()
+
+
+@app.command()
+def convert(
+    source: Annotated[Path, typer.Argument(exists=True, help="A folder or archive of label maps.")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the result.")],
+    old: Annotated[
+        Convention | None, typer.Option("--from", case_sensitive=False, help="The labels now.")
+    ] = None,
+    new: Annotated[
+        Convention | None, typer.Option("--to", case_sensitive=False, help="The labels wanted.")
+    ] = None,
+    relabel: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="OLD=NEW", help="Your own choice for a label. Repeatable."),
+    ] = None,
+    grid_from: Annotated[
+        Path | None, typer.Option(exists=True, help="Copy each case's grid from these images.")
+    ] = None,
+    reverse_axes: Annotated[
+        bool, typer.Option("--reverse-axes", help="Turn z, y, x arrays to x, y, z first.")
+    ] = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Rewrite label maps under another label convention, or on their images' grid."""
+    from scoring_core.convert import Conversion, convert_source
+    from scoring_core.inputs.sources import open_own
+    from scoring_core.pipeline import specs_from_images
+
+    if reverse_axes and not grid_from:
+        raise typer.BadParameter("it needs --grid-from", param_hint="--reverse-axes")
+    if not (old or new or relabel or grid_from):
+        raise typer.BadParameter("give --from and --to, --map or --grid-from")
+    _check_folder(out, source)
+    conversion = Conversion(_mapping(old, new, relabel or []), reverse_axes)
+    with open_own(grid_from) if grid_from else nullcontext(None) as images:
+        specs = specs_from_images(images.files) if images else None
+    with progress_bar("Converting") as progress:
+        count, findings = convert_source(source, out, conversion, specs, jobs, progress)
+    print_findings(group_findings(findings))
+    results.print(printable(f"Wrote {count:,} label maps to {out}"), soft_wrap=True)
+
+
+def _check_folder(out: Path, source: Path) -> None:
+    if out.resolve().is_relative_to(source.resolve()):
+        raise typer.BadParameter(f"{out} is the input, or lies in it", param_hint="--out")
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise typer.BadParameter(f"{out} exists and is no empty folder", param_hint="--out")
+
+
+def _mapping(old: Convention | None, new: Convention | None, pairs: list[str]) -> dict[int, int]:
+    if (old is None) != (new is None):
+        raise typer.BadParameter("give both --from and --to")
+    mapping = label_map(old, new) if old and new else {label: label for label in range(256)}
+    chosen: dict[int, int] = {}
+    for pair in pairs:
+        match = re.fullmatch(r"\s*([0-9]{1,3})\s*=\s*([0-9]{1,3})\s*", pair)
+        label, target = map(int, match.groups()) if match else (0, 0)
+        if not 0 < label < 256 or target > 255 or chosen.setdefault(label, target) != target:
+            problem = f"{pair!r} must map a label from 1 to 255, once, to one from 0 to 255"
+            raise typer.BadParameter(problem, param_hint="--map")
+    return mapping | chosen
