@@ -1,0 +1,1 @@
+"""The web pages: the functions behind REST, rendered as HTML."""
