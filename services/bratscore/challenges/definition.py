@@ -21,7 +21,8 @@ def _lower(text: object) -> object:
 
 def _moment(value: object) -> datetime:
     expected = "a year-month-day time with its offset from UTC, such as 2027-07-31T23:59:00-12:00"
-    text = re.sub(r"\s*(UTC|GMT)$", "Z", str(value).strip().upper().replace("/", "-"))
+    text = str(value).strip().upper().replace("/", "-").replace("AOE", "-12:00")
+    text = re.sub(r"\s*(UTC|GMT)$", "Z", text)
     try:
         moment = datetime.fromisoformat(re.sub(r"\s+(?=[-+Z])", "", text))
     except ValueError:
