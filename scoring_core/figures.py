@@ -16,6 +16,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 # Okabe and Ito's colours, which readers with any colour vision can tell apart.
 BLUE = "#0072b2"
@@ -33,7 +34,7 @@ _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
     "axes.labelcolor": INK,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
@@ -68,6 +69,9 @@ def drawing(
 
 def to_svg(figure: Figure) -> str:
     """An <svg> element, fit for a file or a page. The same figure always gives the same text."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)  # left to `savefig`, this would cost a second drawing
+        figure.set_layout_engine(None)
     text = io.StringIO()
     figure.savefig(
         text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))

@@ -59,9 +59,9 @@ class RankingOptions(Document):
     adjust: Adjustment = Adjustment.HOLM
     count: Counting = Counting.AT_LEAST
     alpha: float = Field(0.05, gt=0, lt=0.5)
-    permutations: int = Field(100_000, ge=1, le=10_000_000)
-    bootstraps: int = Field(1000, ge=1, le=20_000)
-    seed: int = Field(0, ge=0)
+    permutations: int = Field(100_000, ge=1, le=1_000_000)
+    bootstraps: int = Field(1000, ge=1, le=10_000)
+    seed: int = Field(0, ge=0, lt=2**63)
 
     @field_validator(
         "method", "ties", "missing_values", "consensus", "adjust", "count", mode="before"

@@ -1,0 +1,129 @@
+"""The ranking methods for a task that is scored case by case."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from scoring_core.findings import Code, Refused, Severity
+from scoring_core.ranking import resampling, wilcoxon
+from scoring_core.ranking.cells import judge_cells
+from scoring_core.ranking.options import Consensus, Method, MissingValues, RankingOptions, Ties
+from scoring_core.ranking.ranks import Array, mean_place, rank, rank_missing_next
+from scoring_core.ranking.task import Task, column_ties
+from scoring_core.records import Column
+
+NOTHING_DEFINED = Code(
+    "rank-nothing-defined",
+    Severity.ERROR,
+    "No ranked column is defined in any case",
+    "Rank another column: lesion-wise ones are blank where the reference has no such lesion.",
+)
+
+_RANKS_FIRST = (Method.RANK_THEN_MEAN, Method.RANK_THEN_MEDIAN, Method.FETS)
+_MEDIANS = (Method.RANK_THEN_MEDIAN, Method.MEDIAN_THEN_RANK)
+_LARGEST_UNIT = 2**30  # sums of ranks in such units stay whole numbers in float64
+
+
+class CaseTask(Task):
+    """`values` and `has_row` are (cases, columns, teams); `cases` are (site, case) pairs."""
+
+    def __init__(
+        self,
+        name: str,
+        scheme_name: str,
+        teams: Sequence[str],
+        cases: Sequence[tuple[str, str]],
+        columns: Sequence[Column],
+        values: Array,
+        has_row: Array,
+    ) -> None:
+        self.name, self.scheme_name, self.teams = name, scheme_name, tuple(teams)
+        self.cells = judge_cells(values, has_row, columns)
+        kept_cases, kept_columns = (np.flatnonzero(self.cells.kept.any(axis=n)) for n in (1, 0))
+        if not len(kept_cases):
+            found = "only undefined cells in " + ", ".join(each.name for each in columns)
+            raise Refused([NOTHING_DEFINED.at(name or "tables", found=found, expected="values")])
+        self.cases = tuple(cases[index] for index in kept_cases.tolist())
+        self.size = len(self.cases)
+        self.columns = tuple(columns[index] for index in kept_columns.tolist())
+        self.undefined_columns = tuple(each for each in columns if each not in self.columns)
+        part = np.ix_(kept_cases, kept_columns)
+        self.values = values[part]
+        self._costs, self._numbers = self.cells.costs[part], self.cells.numbers[part]
+        self._kept = self.cells.kept[part][..., None]
+        self._fills = self.cells.fills[kept_columns]
+        self._ranks: dict[tuple[Ties, MissingValues], Array] = {}
+
+    def sample(self, draws: Array, options: RankingOptions) -> tuple[Array, Array]:
+        return self._scores(draws, options), resampling.means(self.values, draws)
+
+    def by_column(self, options: RankingOptions) -> tuple[Array, Array]:
+        costs = self._column_costs(resampling.each_once(self.size), options)[0]
+        scores = costs if options.method in _RANKS_FIRST else costs * self.signs
+        if options.method is Method.SIGNIFICANCE:
+            scores = -costs
+        return scores, rank(costs, options.ties)
+
+    def missing_counts(self) -> Array:
+        counts: Array = (np.isnan(self._costs) & self._kept).any(axis=1).sum(axis=0)
+        return counts
+
+    @property
+    def sites(self) -> list[str]:
+        return sorted({site for site, _ in self.cases})
+
+    def cumulative_ranks(self, options: RankingOptions) -> tuple[Array, int]:
+        """Each team's mean rank in each case, as whole numbers (cases, teams) and their unit.
+
+        Whole numbers add up exactly in any order, so rounding cannot split a tie.
+        """
+        counts = self._kept.sum(axis=1)
+        unit = min(2 * math.lcm(*np.unique(counts).tolist()), _LARGEST_UNIT)
+        return np.rint(np.nansum(self._cell_ranks(options), axis=1) * (unit / counts)), unit
+
+    def numbers(self, options: RankingOptions) -> Array:
+        """Costs to average or subtract, with missing values filled unless they are dropped."""
+        if options.missing_values is MissingValues.DROP:
+            return self._numbers
+        return np.where(np.isnan(self._numbers) & self._kept, self._fills, self._numbers)
+
+    def _cell_ranks(self, options: RankingOptions) -> Array:
+        key = ties, missing = options.ties, options.missing_values
+        if key not in self._ranks:
+            costs = self._costs
+            if missing is MissingValues.WORST:
+                costs = np.where(np.isnan(costs), self._fills, costs)
+            ranks = (rank_missing_next if missing is MissingValues.NEXT else rank)(costs, ties)
+            self._ranks[key] = np.where(self._kept, ranks, np.nan)
+        return self._ranks[key]
+
+    def _scores(self, draws: Array, options: RankingOptions) -> Array:
+        if options.method is Method.FETS:
+            site_of = np.array([site for site, _ in self.cases])
+            costs = [self._column_costs(draws * (site_of == site), options) for site in self.sites]
+            return mean_place(np.concatenate(costs, axis=1), column_ties(options))
+        if options.method not in _RANKS_FIRST or options.consensus is Consensus.COLUMNS:
+            return mean_place(self._column_costs(draws, options), column_ties(options))
+        points, unit = self.cumulative_ranks(options)
+        if options.method is Method.RANK_THEN_MEDIAN:
+            return resampling.medians(points, draws) / unit
+        scores: Array = draws @ points / (unit * self.size)
+        return scores
+
+    def _column_costs(self, draws: Array, options: RankingOptions) -> Array:
+        if options.method is Method.SIGNIFICANCE:
+            columns = np.moveaxis(self.numbers(options), 1, 0)
+            return -np.stack([wilcoxon.win_shares(each, draws, options) for each in columns], 1)
+        aggregate = resampling.medians if options.method in _MEDIANS else resampling.means
+        if options.method in _RANKS_FIRST:
+            return aggregate(self._cell_ranks(options), draws)
+        return aggregate(self.numbers(options), draws)
+
+
+def pooled_ranks(tasks: Sequence[CaseTask], options: RankingOptions) -> tuple[Array, int]:
+    """All cases' cumulative ranks, weighted so that their sum over the unit is the tasks' mean."""
+    ranked = [(*task.cumulative_ranks(options), task.size) for task in tasks]
+    common = min(math.lcm(*(unit * size for _, unit, size in ranked)), _LARGEST_UNIT * 2**10)
+    points = [np.rint(each * (common / (unit * size))) for each, unit, size in ranked]
+    return np.concatenate(points), common * len(tasks)

@@ -1,0 +1,65 @@
+"""What each cell of a per-case table means to a ranking: blanks, absent rows and penalties.
+
+Arrays are (cases, columns, teams). The rules see to it that neither an omitted file nor a lesion
+in an empty region can gain anything.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from scoring_core.ranking.metrics import usual_worst
+from scoring_core.ranking.ranks import Array
+from scoring_core.records import Column
+
+
+@dataclass(frozen=True)
+class Cells:
+    costs: Array  # NaN is missing; -inf is a region that was rightly left empty
+    numbers: Array  # `costs` for arithmetic: a rightly empty region has the best value
+    fills: Array  # (columns, 1): the cost of a missing value, where it needs one
+    kept: Array  # (cases, columns): False where the reference leaves the cell undefined
+    rightly_empty: int
+    held: int  # values beyond the missing-case penalty
+
+
+def judge_cells(values: Array, has_row: Array, columns: Sequence[Column]) -> Cells:
+    """`values` has NaN for a blank or absent cell; `has_row` tells the two apart."""
+    signs = np.array([[-1.0 if each.better == "higher" else 1.0] for each in columns])
+    limits = _as_costs([each.worst for each in columns], signs, np.inf)
+    costs = np.minimum(values * signs, limits)
+    held = np.count_nonzero(values * signs > limits)
+    blank = np.isnan(values) & has_row
+    means_best, means_dropped = (
+        np.array([[each.blank == kind] for each in columns]) for kind in ("best", "dropped")
+    )
+
+    # One team's credit proves that the reference has the region, so a blank there earns nothing.
+    credited = (costs < limits).any(axis=-1, keepdims=True)
+    right = blank & means_best & ~credited
+    costs = np.where(blank & (means_best | means_dropped) & np.isfinite(limits), limits, costs)
+
+    # If every team omitted a case, none has the blank that would show its undefined cells.
+    unseen = ~(credited | right).any(axis=(1, 2), keepdims=True)
+    dropped = means_dropped & ~credited & (blank.any(axis=-1, keepdims=True) | unseen)
+    costs = np.where(dropped, np.nan, costs)
+
+    finite = np.isfinite(costs)
+    lowest = costs.min(axis=(0, 2), initial=np.inf, where=finite)[:, None]
+    highest = costs.max(axis=(0, 2), initial=-np.inf, where=finite)[:, None]
+    bests = np.fmin(_as_costs([each.best for each in columns], signs, np.nan), lowest)
+    fills = np.fmax(_as_costs([usual_worst(each) for each in columns], signs, np.nan), highest)
+    return Cells(
+        costs=np.where(right, -np.inf, costs),
+        numbers=np.where(right, np.where(np.isfinite(bests), bests, -np.inf), costs),
+        fills=np.where(np.isfinite(fills), fills, np.inf),
+        kept=~dropped[..., 0],
+        rightly_empty=int(np.count_nonzero(right)),
+        held=int(held),
+    )
+
+
+def _as_costs(values: Sequence[float | None], signs: Array, unknown: float) -> Array:
+    costs = np.array(values, dtype=float)[:, None] * signs
+    return np.where(np.isnan(costs), unknown, costs)

@@ -1,0 +1,55 @@
+"""The report: one HTML file that holds its figures, with no script and no link to elsewhere."""
+
+from collections.abc import Mapping
+from itertools import groupby
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from scoring_core.ranking import prose, wording
+from scoring_core.ranking.analysis import Analysis, ColumnResult
+
+_MOST_COLUMNS_ACROSS = 6
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("scoring_core.ranking", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "column_title": wording.column_title,
+    "number": wording.number,
+    "place": wording.place,
+    "shown": wording.shown,
+}
+
+
+def write_report(analysis: Analysis, figures: Mapping[str, str], title: str) -> bytes:
+    teams = [row.team for row in analysis.standings]
+    p = {(pair.better, pair.worse): pair.p for pair in analysis.pairs}
+    page = _TEMPLATES.get_template("report.html").render(
+        title=title,
+        analysis=analysis,
+        figures=figures,
+        headline=prose.headline(analysis),
+        stability=prose.stability(analysis),
+        methods=prose.methods(analysis),
+        p_to_next=[p.get(pair) for pair in zip(teams, [*teams[1:], ""], strict=True)],
+        mean_tables=_mean_tables(analysis),
+        interval=wording.interval,
+    )
+    return page.encode()
+
+
+def _mean_tables(analysis: Analysis) -> list[list[ColumnResult]]:
+    """Whole metrics side by side, as far as a page is wide."""
+    tables: list[list[ColumnResult]] = []
+    for _, grouped in groupby(analysis.columns, lambda each: (each.task.name, each.column.metric)):
+        columns = list(grouped)
+        if tables and len(tables[-1]) + len(columns) <= _MOST_COLUMNS_ACROSS:
+            tables[-1] += columns
+        else:
+            starts = range(0, len(columns), _MOST_COLUMNS_ACROSS)
+            tables += [columns[start : start + _MOST_COLUMNS_ACROSS] for start in starts]
+    return tables

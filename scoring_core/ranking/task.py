@@ -1,0 +1,41 @@
+"""What a ranking needs of one sub-challenge, whether it is scored by case or as a whole table."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from scoring_core.ranking.options import Consensus, RankingOptions, Ties
+from scoring_core.ranking.ranks import Array
+from scoring_core.records import Column
+
+
+class Task(ABC):
+    """Teams and cases are in sorted order, so no result depends on the order of the input."""
+
+    name: str  # "" where it is the only one
+    scheme_name: str  # "" without a scheme
+    teams: tuple[str, ...]
+    columns: tuple[Column, ...]
+    size: int  # cases or subjects: what a bootstrap resamples
+
+    @abstractmethod
+    def sample(self, draws: Array, options: RankingOptions) -> tuple[Array, Array]:
+        """Scores (samples, teams), lower being better, and means (samples, columns, teams)."""
+
+    @abstractmethod
+    def by_column(self, options: RankingOptions) -> tuple[Array, Array]:
+        """Each column ranked alone: the method's scores and the places, both (columns, teams)."""
+
+    @abstractmethod
+    def missing_counts(self) -> Array:
+        """For each team, the cases or subjects in which it lacks a ranked value."""
+
+    @property
+    def signs(self) -> Array:
+        """Turns values of (..., columns, teams) into costs, and back."""
+        return np.array([[-1.0 if each.better == "higher" else 1.0] for each in self.columns])
+
+
+def column_ties(options: RankingOptions) -> Ties:
+    """The tie rule for places that are averaged over columns. A consensus always averages ties."""
+    return Ties.AVERAGE if options.consensus is Consensus.COLUMNS else options.ties

@@ -1,0 +1,83 @@
+"""Significance ranking: one-sided Wilcoxon signed-rank tests between all pairs of teams."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.special import ndtr
+
+from scoring_core.ranking.options import Adjustment, RankingOptions
+from scoring_core.ranking.ranks import Array
+from scoring_core.segmentation.compiled import kernel
+
+
+def signed_rank_p(costs: Array, draws: Array) -> Array:
+    """p[sample, a, b] for "a has lower costs than b", from costs of (cases, teams).
+
+    Zero differences and missing values are left out. The normal approximation is corrected for
+    ties and continuity. Teams that never differ get 1.
+    """
+    teams = costs.shape[1]
+    by_team, counts = np.ascontiguousarray(costs.T), np.ascontiguousarray(draws.T)
+    excess, variance = np.zeros((2, teams, teams, len(draws)))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for a, b in combinations(range(teams), 2):
+            gaps = by_team[b] - by_team[a]
+            _add_ranks(gaps, np.argsort(np.abs(gaps)), counts, excess[a, b], variance[a, b])
+            excess[b, a], variance[b, a] = -excess[a, b], variance[a, b]
+        p = np.where(variance > 0, ndtr((0.5 - excess) / np.sqrt(variance)), 1.0)
+    return np.moveaxis(p, -1, 0)
+
+
+@kernel
+def _add_ranks(gaps: Array, order: Array, counts: Array, excess: Array, variance: Array) -> None:
+    """For each sample: the sum of positive ranks less its expectation, and that sum's variance.
+
+    With midranks, the variance corrected for ties is a quarter of the sum of squared ranks.
+    """
+    samples = counts.shape[1]
+    below, tied, signed = np.zeros(samples), np.zeros(samples), np.zeros(samples)
+    for position, case in enumerate(order):
+        size, sign = abs(gaps[case]), np.sign(gaps[case])
+        if not size > 0:  # zero, or NaN from a missing value or two infinite ones
+            continue
+        for sample in range(samples):
+            tied[sample] += counts[case, sample]
+            signed[sample] += sign * counts[case, sample]
+        if position + 1 < len(order) and abs(gaps[order[position + 1]]) == size:
+            continue
+        for sample in range(samples):
+            half_rank = (below[sample] + (tied[sample] + 1) / 2) / 2
+            excess[sample] += signed[sample] * half_rank
+            variance[sample] += tied[sample] * half_rank * half_rank
+            below[sample] += tied[sample]
+            tied[sample] = signed[sample] = 0
+
+
+def holm(p: Array) -> Array:
+    """Holm's adjustment along the last axis."""
+    order = np.argsort(p, axis=-1)
+    scaled = np.take_along_axis(p, order, axis=-1) * np.arange(p.shape[-1], 0, -1)
+    adjusted = np.empty_like(p)
+    np.put_along_axis(adjusted, order, np.maximum.accumulate(scaled, axis=-1).clip(max=1), axis=-1)
+    return adjusted
+
+
+def wins(p: Array, options: RankingOptions) -> Array:
+    """Whether a beats b, in the shape of `p`. Holm's family is all ordered pairs."""
+    pairs = ~np.eye(p.shape[-1], dtype=bool)
+    won = np.zeros(p.shape, bool)
+    adjusted = holm(p[:, pairs]) if options.adjust is Adjustment.HOLM else p[:, pairs]
+    won[:, pairs] = adjusted <= options.alpha
+    return won
+
+
+def win_shares(costs: Array, draws: Array, options: RankingOptions) -> Array:
+    """The share of the other teams that each team beats: (samples, teams)."""
+    teams = costs.shape[1]
+    at_once = max(1, 2**18 // max(len(costs), teams**2 // 8))  # keeps the work in the CPU's cache
+    counts = [
+        wins(signed_rank_p(costs, draws[start : start + at_once]), options).sum(axis=-1)
+        for start in range(0, len(draws), at_once)
+    ]
+    shares: Array = np.concatenate(counts) / max(teams - 1, 1)
+    return shares

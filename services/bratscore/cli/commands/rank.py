@@ -1,0 +1,235 @@
+"""`bratscore rank`: a final ranking with its tests and report."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from pydantic import TypeAdapter, ValidationError
+
+from bratscore.cli.output import CommandFailed, errors, print_findings, print_table, printable
+from scoring_core.findings import group_findings
+from scoring_core.ranking.metrics import Direction
+from scoring_core.ranking.options import (
+    Adjustment,
+    Consensus,
+    Counting,
+    Method,
+    MissingValues,
+    RankingOptions,
+    Ties,
+)
+from scoring_core.records import InputFile, MissingPolicy
+from scoring_core.scheme import Scheme
+
+if TYPE_CHECKING:
+    from scoring_core.ranking.run import Report
+
+app = typer.Typer()
+
+_DEFAULTS = RankingOptions.model_construct()
+_TABLE_ENDINGS = (".csv", ".tsv")
+_FILE_ENDINGS = (*_TABLE_ENDINGS, ".txt", ".zip", ".tar", ".tar.gz", ".tgz")
+_DIRECTIONS: dict[str, Direction] = {"higher": "higher", "lower": "lower"}
+_SOMETIMES_WRITTEN = ("cases.csv", "wilcoxon.csv", "significance.svg", "blob.svg", "methods.svg")
+
+
+def _option(panel: str, text: str, **more: Any) -> Any:
+    return typer.Option(help=text, rich_help_panel=panel, case_sensitive=False, **more)
+
+
+@app.command()
+def rank(
+    tables: Annotated[
+        list[Path],
+        typer.Argument(
+            exists=True,
+            metavar="TABLE...",
+            help="A long table (team, case, region, metric, value), or one per-case table for "
+            "each team, named after it, or a folder of those.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the results.")],
+    title: Annotated[str, typer.Option(help="The report's title.")] = "Ranking",
+    scheme: Annotated[
+        list[str] | None,
+        _option("Input", "A name or YAML file. By default recognised.", metavar="NAME"),
+    ] = None,
+    metric: Annotated[
+        list[str] | None,
+        _option("Input", "A metric or column to rank. Repeatable.", metavar="NAME:higher|lower"),
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        _option("Input", "A metric or column to leave out. Repeatable.", metavar="NAME"),
+    ] = None,
+    names: Annotated[
+        Path | None,
+        _option("Input", "A JSON object from file names to teams.", exists=True, dir_okay=False),
+    ] = None,
+    ref: Annotated[
+        Path | None,
+        _option("Input", "Score first: each TABLE is then a team's predictions.", exists=True),
+    ] = None,
+    missing: Annotated[
+        MissingPolicy | None, _option("Input", "With --ref: the policy for missing cases.")
+    ] = None,
+    method: Annotated[Method, _option("Method", "How scores are formed.")] = _DEFAULTS.method,
+    ties: Annotated[Ties, _option("Method", "1, 2, 2, 4 or 1, 2.5, 2.5, 4.")] = _DEFAULTS.ties,
+    missing_values: Annotated[
+        MissingValues, _option("Method", "How a value that a team lacks counts.")
+    ] = _DEFAULTS.missing_values,
+    consensus: Annotated[
+        Consensus, _option("Method", "Average the places in each column, or each TABLE as a task.")
+    ] = _DEFAULTS.consensus,
+    adjust: Annotated[
+        Adjustment, _option("Method", "For the tests of significance ranking.")
+    ] = _DEFAULTS.adjust,
+    count: Annotated[
+        Counting, _option("Uncertainty", "Which differences count towards p.")
+    ] = _DEFAULTS.count,
+    alpha: Annotated[float, _option("Uncertainty", "The level of every test.")] = _DEFAULTS.alpha,
+    permutations: Annotated[
+        int, _option("Uncertainty", "Shuffles for each pair of teams.")
+    ] = _DEFAULTS.permutations,
+    bootstraps: Annotated[int, _option("Uncertainty", "Bootstrap samples.")] = _DEFAULTS.bootstraps,
+    seed: Annotated[int, _option("Uncertainty", "Fixes shuffles and samples.")] = _DEFAULTS.seed,
+) -> None:
+    """Rank teams case by case, test the differences and write a report."""
+    given = locals()
+    options = _options({name: given[name] for name in RankingOptions.model_fields})
+    metrics = tuple(map(_metric, metric or ()))
+    groups = [[path] for path in tables] if consensus is Consensus.TASKS else [tables]
+    _check_call(groups, scheme or [], ref, missing, out)
+
+    from scoring_core.ranking.columns import Selection
+    from scoring_core.ranking.reading import Tables
+    from scoring_core.ranking.run import rank_tables
+    from scoring_core.schemes import load_scheme
+
+    schemes: list[Scheme[Any] | None] = [load_scheme(name) for name in scheme or ()] or [None]
+    teams = _read_names(names) if names else {}
+    inputs = []
+    for index, paths in enumerate(groups):
+        own = schemes[index % len(schemes)]
+        files = _scored(paths, own, ref, missing) if ref and own else _tables(paths)
+        named = [(teams.get(path.name) or _stem(path), file) for path, file in files]
+        inputs.append(Tables(named, own, _stem(paths[0]) if len(groups) > 1 else ""))
+    report = rank_tables(inputs, Selection(metrics, tuple(skip or ())), options, title)
+    _write(report, out, tables)
+    _summarise(report, out)
+
+
+def _options(choices: dict[str, Any]) -> RankingOptions:
+    try:
+        return RankingOptions(**choices)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise typer.BadParameter(first["msg"], param_hint=f"--{first['loc'][0]}") from error
+
+
+def _metric(text: str) -> tuple[str, Direction | None]:
+    name, colon, direction = text.rpartition(":")
+    if not colon:
+        return text, None
+    if direction.strip().lower() not in _DIRECTIONS:
+        raise typer.BadParameter(f"write {name}:higher or {name}:lower", param_hint="--metric")
+    return name, _DIRECTIONS[direction.strip().lower()]
+
+
+def _check_call(
+    groups: Sequence[Sequence[Path]],
+    schemes: Sequence[str],
+    ref: Path | None,
+    missing: MissingPolicy | None,
+    out: Path,
+) -> None:
+    if len(schemes) not in (0, 1, len(groups)):
+        raise typer.BadParameter("give one, or one for each task", param_hint="--scheme")
+    if ref and (not schemes or len(groups) > 1):
+        raise typer.BadParameter("it needs --scheme, and scores one task", param_hint="--ref")
+    if missing and not ref:
+        raise typer.BadParameter("for tables, use --missing-values", param_hint="--missing")
+    if len({_stem(paths[0]) for paths in groups}) < len(groups):
+        raise typer.BadParameter("each task needs a name of its own", param_hint="TABLE")
+    if any(path.resolve() == out.resolve() for paths in groups for path in paths):
+        raise typer.BadParameter("results would be taken for teams' tables", param_hint="--out")
+
+
+def _read_names(path: Path) -> dict[str, str]:
+    try:
+        return TypeAdapter(dict[str, str]).validate_json(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise CommandFailed(f'{path} must be JSON such as {{"9754423.csv": "Team A"}}') from error
+
+
+def _stem(path: Path) -> str:
+    name = path.resolve().name if path.name in ("", "..") else path.name
+    ending = next((each for each in _FILE_ENDINGS if name.lower().endswith(each)), "")
+    return name[: len(name) - len(ending)].encode(errors="replace").decode()
+
+
+def _tables(paths: Sequence[Path]) -> list[tuple[Path, InputFile]]:
+    from scoring_core.inputs.sources import local_file
+
+    found = []
+    for path in paths:
+        inside = sorted(filter(_is_table, path.iterdir())) if path.is_dir() else [path]
+        if not inside:
+            raise CommandFailed(f"{path} holds no CSV file")
+        found += inside
+    return [(path, replace(local_file(path), name=str(path))) for path in found]
+
+
+def _is_table(path: Path) -> bool:
+    is_hidden = path.name.startswith((".", "~$"))
+    return path.is_file() and path.suffix.lower() in _TABLE_ENDINGS and not is_hidden
+
+
+def _scored(
+    paths: Sequence[Path], scheme: Scheme[Any], ref: Path, missing: MissingPolicy | None
+) -> list[tuple[Path, InputFile]]:
+    from scoring_core.inputs.sources import memory_file
+    from scoring_core.pipeline import score_submission
+
+    scored = []
+    for path in paths:
+        errors.print(printable(f"Scoring {path}"))
+        result = score_submission(scheme, ref, path, missing=missing).result
+        print_findings(group_findings(result.findings))
+        scored.append((path, memory_file(str(path), result.ranking_csv)))
+    return scored
+
+
+def _write(report: "Report", out: Path, tables: Sequence[Path]) -> None:
+    """An earlier ranking's files are replaced or removed, so that the folder never mixes two."""
+    inputs = {path.resolve() for path in tables}
+    if lost := [name for name in report.files if (out / name).resolve() in inputs]:
+        raise typer.BadParameter(f"it would overwrite the table {lost[0]}", param_hint="--out")
+    out.mkdir(parents=True, exist_ok=True)
+    if (out / "permutation.csv").exists():
+        earlier = [*out.glob("distributions-*.svg"), *(out / name for name in _SOMETIMES_WRITTEN)]
+        for path in (path for path in earlier if path.resolve() not in inputs):
+            path.unlink(missing_ok=True)
+    for name, content in report.files.items():
+        (out / name).write_bytes(content)
+
+
+def _summarise(report: "Report", out: Path) -> None:
+    from scoring_core.ranking.wording import interval, place
+
+    print_findings(group_findings(report.findings))
+    errors.print(printable(f"Ranked on {', '.join(report.columns)}"))
+    rows = [
+        (
+            place(row.rank),
+            row.team,
+            f"{row.score:.3f}",
+            row.tier,
+            interval(row.rank_low, row.rank_high),
+        )
+        for row in report.standings
+    ]
+    print_table(["rank", "team", "score", "tier", "95% of ranks"], rows)
+    errors.print(printable(f"Wrote {out / 'report.html'} and its tables and figures"))
