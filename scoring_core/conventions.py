@@ -2,6 +2,17 @@
 
 from collections.abc import Mapping
 from enum import Flag, StrEnum, auto
+from typing import Any
+
+from scoring_core.findings import Code, Refused, Severity
+from scoring_core.scheme import Scheme
+
+UNRELATED = Code(
+    "conventions-unrelated",
+    Severity.ERROR,
+    "One scheme's labels cannot be turned into the other's",
+    "Leave that scheme out, or relabel a copy of the files with `bratscore convert --map OLD=NEW`.",
+)
 
 
 class Convention(StrEnum):
@@ -49,4 +60,39 @@ def label_map(source: Convention, target: Convention) -> dict[int, int]:
         for old, tissues in MEANINGS[source].items()
         for new, covered in MEANINGS[target].items()
         if tissues in covered
+    }
+
+
+def _regions(scheme: Scheme[Any]) -> dict[str, frozenset[int]]:
+    listed = scheme.definition.get("regions", ())
+    return {each["name"].lower(): frozenset(each["labels"]) for each in listed if "labels" in each}
+
+
+def convention_of(scheme: Scheme[Any]) -> Convention | None:
+    """The convention that a scheme's enhancing tumour and tumour core reveal, if it has them."""
+    regions = _regions(scheme)
+    shown = (
+        regions.get("et") or regions.get("enhancing"),
+        regions.get("tc") or regions.get("core"),
+    )
+    for convention, meanings in MEANINGS.items():
+        enhancing = {label for label, tissues in meanings.items() if tissues is Tissue.ENHANCING}
+        rest = {label for label, tissues in meanings.items() if tissues in _REST_OF_CORE}
+        if shown == (enhancing, enhancing | rest):
+            return convention
+    return None
+
+
+def scheme_label_map(source: Scheme[Any], target: Scheme[Any]) -> dict[int, int]:
+    """Like `label_map`, for the labels that both schemes allow. Refuses unrelated schemes."""
+    old, new = convention_of(source), convention_of(target)
+    if old and new:
+        mapping = label_map(old, new)
+    elif _regions(source) and _regions(source) == _regions(target):
+        mapping = {label: label for label in (0, *source.labels)}
+    else:
+        found, expected = f"files for {source.name}", "labels with the same meanings"
+        raise Refused([UNRELATED.at(target.name, found=found, expected=expected)])
+    return {
+        a: b for a, b in mapping.items() if not a or (a in source.labels and b in target.labels)
     }

@@ -26,7 +26,7 @@ from scoring_core.records import (
 )
 from scoring_core.scheme import Scheme
 from scoring_core.schemes import build_scheme
-from scoring_core.submission import build_manifest, match_submission, split_variants
+from scoring_core.submission import about_variant, build_manifest, match_submission, split_variants
 
 _UPLOAD = Limits()
 
@@ -193,18 +193,10 @@ def check_submission(
         checked = check(main)
         findings = [*source.findings, *checked.findings]
         for variant, files in variants.items():
-            findings += about_variant(variant, files, check(files).findings) if files else []
+            findings += about_variant(variant, check(files).findings) if files else []
     if has_errors(findings):
         raise Refused(findings)
     return replace(checked, findings=tuple(findings))
-
-
-def about_variant(
-    variant: str, files: Sequence[InputFile], findings: Iterable[Finding]
-) -> list[Finding]:
-    """Names the variant in those findings that name no file of it, such as a missing case."""
-    names = {file.name for file in files}
-    return [f if f.file in names else replace(f, file=f"{variant}: {f.file}") for f in findings]
 
 
 def _check_set(

@@ -1,12 +1,12 @@
 """Relates a submission's files to a manifest, the same way on a laptop and in the service."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from scoring_core.findings import Code, Refused, Severity
+from scoring_core.findings import Code, Finding, Refused, Severity
 from scoring_core.inputs.names import ignored
 from scoring_core.records import CaseSpec, InputFile, Manifest, Match, MissingPolicy
 from scoring_core.scheme import Scheme
@@ -71,6 +71,16 @@ def split_variants(
         folders = file.name.casefold().split("/")[-2::-1]
         next((by_folder[name] for name in folders if name in by_folder), main).append(file)
     return main, by_variant
+
+
+def about_variant(variant: str, findings: Iterable[Finding]) -> list[Finding]:
+    """Puts the variant's folder before whatever does not show it, such as a missing case's id."""
+    return [
+        each
+        if variant.casefold() in each.file.casefold().split("/")[:-1]
+        else replace(each, file=f"{variant}/{each.file}")
+        for each in findings
+    ]
 
 
 def match_submission(scheme: Scheme[Any], manifest: Manifest, files: Sequence[InputFile]) -> Match:

@@ -1,10 +1,12 @@
 """Reads numbers as spreadsheets in any country write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+_PLAIN = re.compile(r"-?(?:0\.[0-9]+|[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?)")
+_SAMPLE_CELLS = 100
 _SPACES = " '\u2019\u00a0\u202f"
 _BY_DECIMAL_MARK = {
     mark: re.compile(
@@ -19,6 +21,16 @@ _NO_GROUPING = str.maketrans("", "", ".," + _SPACES)
 
 def is_blank(text: str) -> bool:
     return text.casefold() in _BLANKS
+
+
+def is_plain(text: str) -> bool:
+    """Whether the text is one of the usual forms that have one reading, which `float` gives."""
+    return _PLAIN.fullmatch(text) is not None
+
+
+def mostly_numbers(column: Sequence[str]) -> bool:
+    sample = [cell for cell in column[:_SAMPLE_CELLS] if not is_blank(cell)]
+    return 2 * sum(bool(readings(cell)) for cell in sample) >= len(sample)
 
 
 def readings(text: str) -> dict[str, float]:
@@ -40,7 +52,9 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     marks: set[str] = set()
     any_comma = False
     for cell in cells:
-        if "," in cell or "." in cell:
+        if "." in cell and is_plain(cell):
+            marks.add(".")
+        elif "," in cell or "." in cell:
             fits = readings(cell)
             marks.update(fits if len(fits) == 1 else ())
             any_comma |= bool(fits) and "," in cell

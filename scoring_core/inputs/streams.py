@@ -9,7 +9,7 @@ from zlib_ng import gzip_ng, zlib_ng
 GZIP_MAGIC = b"\x1f\x8b"
 PIECE_BYTES = 512 * 1024  # stays in the processor's cache, and in memory that is already mapped
 # Faults of the bytes, as against those of a disk or a network.
-DAMAGE: tuple[type[Exception], ...] = (EOFError, BadGzipFile, zlib_ng.error)
+DAMAGE: tuple[Any, ...] = (EOFError, BadGzipFile, zlib_ng.error)
 
 _SLACK_BYTES = 1024**2
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from scoring_core.findings import Code, Refused, Severity
@@ -100,6 +100,8 @@ class Table:
     def number(self, row: Row, column: int) -> float | None:
         """The cell's value, which may be infinite. None for a blank, NA or NaN."""
         text = row.cells[column]
+        if numbers.is_plain(text):
+            return float(text)
         readings = numbers.readings(text)
         if len(set(readings.values())) == 1:
             return next(iter(readings.values()))
@@ -115,7 +117,9 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str | None:
         """Settles `1,234` and `1.234` by the table's other numbers."""
-        return numbers.decimal_mark((c for row in self.rows for c in row.cells), self.separator)
+        columns = ([row.cells[n] for row in self.rows] for n in range(self.width))
+        numeric = filter(numbers.mostly_numbers, columns)
+        return numbers.decimal_mark(chain.from_iterable(numeric), self.separator)
 
 
 def column_key(name: str) -> str:
@@ -168,9 +172,11 @@ def _split(text: str, separator: str) -> Iterator[Row]:
     """The rows that hold something, without their trailing empty cells."""
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = 1
+    line, guarded = 1, "'" in text
     for raw in reader:
-        cells = [_unguard(cell.strip()) for cell in raw]
+        cells = list(map(str.strip, raw))
+        if guarded:
+            cells = list(map(_unguard, cells))
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -253,13 +259,15 @@ def _same_pattern(row: Row, others: Sequence[Row]) -> bool:
 def _square(rows: list[Row], has_header: bool, file: str) -> list[Row]:
     """Pad short rows, drop the empty columns of a margin, and refuse rows that are too long."""
     lengths = Counter(len(row.cells) for row in rows)
-    width = len(rows[0].cells) if has_header else lengths.most_common(1)[0][0]
+    width = len(rows[0].cells) if has_header else max(lengths, key=lambda n: (lengths[n], n))
     if width * len(rows) > MAX_CELLS:
         raise _too_large(file, f"{MAX_CELLS:,} cells")
     if too_long := next((row for row in rows if len(row.cells) > width), None):
         found = f"{len(too_long.cells)} cells in line {too_long.line}"
         raise Refused([RAGGED.at(file, found=found, expected=f"at most {width}")])
-    margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
+    margin = next(n for n in range(width) if any(any(row.cells[n : n + 1]) for row in rows))
+    if not margin and len(lengths) == 1:
+        return rows
     return [Row(line, cells[margin:] + ("",) * (width - len(cells))) for line, cells in rows]
 
 
@@ -287,7 +295,7 @@ def _format(cell: str | float | None) -> str:
         return "" if cell is None or math.isnan(cell) else str(cell)
     text = "'" + cell if _FORMULA.match(cell) else cell
     # Other separators are quoted too: a spreadsheet may split there, and start a formula.
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;|\t\r\n]', text) else text
 
 
 def _unguard(cell: str) -> str:
