@@ -11,6 +11,8 @@ from scoring_core.segmentation.compiled import count_ones, inline, kernel, trail
 from scoring_core.segmentation.runs import FIELD, Integers, Runs
 
 Floats = NDArray[np.float64]
+Corners = NDArray[np.int32]  # rows of (k, j, i)
+Spacing = tuple[float, ...]  # in mm along k, j and i: the order of the kernels
 
 
 @kernel
@@ -117,7 +119,7 @@ def _transpose(square: int) -> int:
 
 @kernel
 def remove_near(
-    corners: Integers,
+    corners: Corners,
     bits: Integers,
     target: Integers,
     origin: Integers,
@@ -159,28 +161,54 @@ def _cube(bricks: Integers, k: int, j: int, i: int, into_j: int, into_i: int) ->
 
 @kernel
 def weigh(
-    bits: Integers, owners: Integers, codes: NDArray[np.uint8], areas: Floats, weights: Floats
+    bits: Integers,
+    owners: Integers,
+    whole_bits: Integers,
+    whole_areas: Floats,
+    codes: NDArray[np.uint8],
+    by_code: Floats,
+    areas: Floats,
 ) -> None:
-    """The area of the points in `bits`, each a part of the brick that `owners` names."""
+    """The area of patches, each a part of the brick that `owners` names, or all of it."""
     for index in range(len(bits)):
         brick, owner, area = bits[index], np.uint64(owners[index]), 0.0
+        if brick == whole_bits[owner]:
+            brick, area = 0, whole_areas[owner]
         while brick:
-            area += areas[codes[owner, np.uint64(trailing_zeros(brick))]]
+            area += by_code[codes[owner, np.uint64(trailing_zeros(brick))]]
             brick &= brick - 1
-        weights[index] = area
+        areas[index] = area
+
+
+@inline
+def _unravel(place: int, row: int, plane: int) -> tuple[int, int, int]:
+    k = np.int64(np.uint32(place) // np.uint32(plane))
+    j = np.int64(np.uint32(place - k * plane) // np.uint32(row))
+    return k, j, place - k * plane - j * row
 
 
 @kernel
-def order_in_space(
-    places: Integers, row: int, plane: int, corners: Integers, keys: Integers
-) -> None:
-    """Turn places in a flat array into voxels, and into keys that sort neighbours together."""
+def spatial_keys(places: Integers, row: int, plane: int, keys: Integers) -> None:
+    """Morton keys of places in a flat array: sorted by them, each cube of bricks lies together."""
     for index in range(len(places)):
-        k = np.int64(np.uint32(places[index]) // np.uint32(plane))
-        j = np.int64(np.uint32(places[index] - k * plane) // np.uint32(row))
-        i = places[index] - k * plane - j * row
-        corners[index, 0], corners[index, 1], corners[index, 2] = k * 4, j * 4, i * 4
+        k, j, i = _unravel(places[index], row, plane)
         keys[index] = _spread(k) << 2 | _spread(j) << 1 | _spread(i)
+
+
+@kernel
+def gather(
+    dense: Integers, origin: Integers, places: Integers, corners: Corners, bits: Integers
+) -> int:
+    """List the first voxel and the bits of the bricks at some places. Returns how many bits."""
+    points = 0
+    for index in range(len(places)):
+        k, j, i = _unravel(places[index], dense.shape[2], dense.shape[1] * dense.shape[2])
+        corners[index, 0] = 4 * (k + origin[0])
+        corners[index, 1] = 4 * (j + origin[1])
+        corners[index, 2] = 4 * (i + origin[2])
+        bits[index] = dense[k, j, i]
+        points += count_ones(bits[index])
+    return points
 
 
 @inline

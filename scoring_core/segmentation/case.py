@@ -1,8 +1,9 @@
 """The values of one case: what each measure of a scheme reads."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,8 @@ from scoring_core.segmentation.definition import Definition, Metric
 from scoring_core.segmentation.masks import LabelRuns
 from scoring_core.segmentation.matching import Matcher, Matching
 from scoring_core.segmentation.measures import MEASURES, Counts, Quantity, Tolerance
+
+ValueT = TypeVar("ValueT")
 
 
 class Case:
@@ -34,20 +37,28 @@ class Case:
         self.region_spacing = (1.0,) * 3 if quirks.whole_region_in_voxels else spacing_mm[::-1]
         self.lesion_spacing = spacing_mm if quirks.swap_lesion_axes else spacing_mm[::-1]
 
-    def regions(self) -> Iterator[tuple[str, "RegionScores"]]:
-        """Each reported region. Those with the same voxels and rules are scored once."""
+    def by_region(self, read: Callable[["RegionScores"], ValueT]) -> dict[str, ValueT]:
+        """What is read from each reported region. Those with equal voxels and rules are read once."""
         definition = self.definition
-        scored: dict[object, RegionScores] = {}
+        known: dict[object, ValueT] = {}
+        values = {}
         for name in definition.reported_regions:
-            rules = definition.dilation_voxels(name), definition.min_volume_mm3(name)
-            key = self.matcher.masks(name), rules, definition.regions[name].merge_through
-            yield name, scored.setdefault(key, RegionScores(self, name))
+            masks, merges = self.matcher.masks(name), definition.regions[name].merge_through
+            key = masks, merges, definition.dilation_voxels(name), definition.min_volume_mm3(name)
+            if key not in known:
+                known[key] = read(RegionScores(self, name))
+            values[name] = known[key]
+            for mask in masks:  # a speckled prediction's surfaces take much memory
+                mask.forget_surfaces()
+        return values
 
     def values(self) -> dict[str, Cell]:
+        metrics = self.definition.metrics
+        rows = self.by_region(lambda region: [region.cell(metric) for metric in metrics])
         return {
-            f"{metric.name}_{name}": region.cell(metric)
-            for name, region in self.regions()
-            for metric in self.definition.metrics
+            f"{metric.name}_{name}": cell
+            for name, cells in rows.items()
+            for metric, cell in zip(metrics, cells, strict=True)
         }
 
     def tolerance_mm(self, tolerance: Tolerance | None) -> float:

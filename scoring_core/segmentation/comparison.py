@@ -1,10 +1,12 @@
 """The metrics of two masks, of which neither is empty."""
 
 from functools import cached_property
+from operator import attrgetter
 
 from scoring_core.segmentation import distances
+from scoring_core.segmentation.bricks import Spacing
 from scoring_core.segmentation.masks import Mask
-from scoring_core.segmentation.surfaces import Solid, Spacing
+from scoring_core.segmentation.surfaces import Solid
 
 
 class Comparison:
@@ -33,11 +35,10 @@ class Comparison:
     @cached_property
     def area_weighted(self) -> float:
         """HD95 in mm: the larger direction, between voxel corners weighted by surface area."""
-        one, other = (solid.corners for solid in self._solids)
-        return max(
-            distances.area_percentile_mm(one, other, self._spacing),
-            distances.area_percentile_mm(other, one, self._spacing),
-        )
+        small, large = sorted((solid.corners for solid in self._solids), key=attrgetter("total"))
+        # The larger surface usually decides, and the other then needs no exact answer.
+        first_mm = distances.area_percentile_mm(large, small, self._spacing, 0.0)
+        return distances.area_percentile_mm(small, large, self._spacing, first_mm)
 
     def nsd(self, tolerance_mm: float, epsilon: float) -> float:
         """The mean of the two borders' shares that lie within the tolerance of the other."""

@@ -1,25 +1,48 @@
 """How the inner loops are compiled."""
 
+import logging
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import TypeVar, cast
 
 import numba
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.core.caching import FunctionCache
+from numba.core.cgutils import true_bit
 from numba.extending import intrinsic
-
-__all__ = ["count_ones", "inline", "kernel", "trailing_zeros"]
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Kernels write to arrays that they are given, so they need no reference counts (`_nrt`).
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first setting up the compiler, which takes 0.4 s and 50 MiB."""
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        with suppress(OSError):
+            if loaded := self._load_overload(sig, target_context):
+                return loaded
+        _announce_compiling()
+        return None
+
+    def save_overload(self, sig: object, data: object) -> None:
+        with suppress(OSError):  # a full disk only costs the next process a compilation
+            super().save_overload(sig, data)
+
+
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger(__name__).warning("Compiling the scoring kernels: this happens only once.")
 
 
 def kernel(function: FunctionT) -> FunctionT:
     """Compile on first use, and keep the machine code beside the source or in the user's cache."""
-    try:
-        return cast(FunctionT, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return cast(FunctionT, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled._cache = _QuickCache(function)
+    return cast(FunctionT, compiled)
 
 
 def inline(function: FunctionT) -> FunctionT:
@@ -32,3 +55,13 @@ def inline(function: FunctionT) -> FunctionT:
 @intrinsic
 def count_ones(_typing_context, word):  # type: ignore[no-untyped-def]
     return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def trailing_zeros(_typing_context, word):  # type: ignore[no-untyped-def]
+    """Of a word that is not 0."""
+
+    def emit(_context, builder, _signature, values):  # type: ignore[no-untyped-def]
+        return builder.cttz(values[0], true_bit)
+
+    return word(word), emit

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -42,16 +42,17 @@ class Lesion:
 
 def lesions_of(case: Case, grid: Grid, max_false: int | None = None) -> list[Lesion]:
     """Region by region: reference lesions, then false ones, or only the `max_false` largest."""
+    rows = case.by_region(lambda region: list(_Lister(region, grid).rows(max_false)))
     return [
-        lesion
-        for name, region in case.regions()
-        for lesion in _Lister(name, region, grid).rows(max_false)
+        lesion if lesion.region == name else replace(lesion, region=name)
+        for name, lesions in rows.items()
+        for lesion in lesions
     ]
 
 
 class _Lister:
-    def __init__(self, name: str, region: RegionScores, grid: Grid) -> None:
-        self._name, self._region, self._matching = name, region, region.matching
+    def __init__(self, region: RegionScores, grid: Grid) -> None:
+        self._name, self._region, self._matching = region.name, region, region.matching
         self._affine, self._voxel_mm3 = np.array(grid.affine), math.prod(grid.spacing_mm)
         of_scheme = [
             each for each in region.case.definition.lesion_quantities if each.kind == "nsd"

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoring_core.segmentation import runs as rle
+from scoring_core.segmentation.bricks import Spacing
 from scoring_core.segmentation.dilation import dilate
 from scoring_core.segmentation.runs import Integers, Numbers, Runs
-from scoring_core.segmentation.surfaces import Solid, Spacing
+from scoring_core.segmentation.surfaces import Solid
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class Mask:
         if spacing not in self._solids:
             self._solids[spacing] = Solid(self.runs, spacing)
         return self._solids[spacing]
+
+    def forget_surfaces(self) -> None:
+        self._solids.clear()
 
     def whole(self) -> "Lesions":
         """The mask as one lesion."""

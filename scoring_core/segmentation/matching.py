@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +51,7 @@ class Image:
         self._labels, self._definition = labels, definition
         connectivity = definition.lesions.connectivity
         self._mask = cache(labels.mask)
-        self._components = cache(lambda mask: mask.components(connectivity))
+        self._components = lru_cache(maxsize=1)(lambda mask: mask.components(connectivity))
         self._groups = cache(lambda mask, steps: Groups.of(mask, steps, connectivity, shape))
 
     def mask(self, region: str) -> Mask:

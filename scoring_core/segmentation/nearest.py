@@ -3,37 +3,40 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from scoring_core.segmentation.bricks import Floats
+from scoring_core.segmentation.bricks import Corners, Floats, Spacing
 from scoring_core.segmentation.compiled import inline, kernel, trailing_zeros
 from scoring_core.segmentation.runs import Integers
+
+Boxes = NDArray[np.float32]  # of whole numbers, so exact
 
 _MAX_DEPTH = 64  # a level of the tree uses up one of a key's 48 bits
 _SLACK_MM = 1e-9  # keeps a bound a bound despite rounding
 
 
 class Tree(NamedTuple):
-    boxes: Floats  # of each node: lowest k, j, i, then highest, in voxels
+    boxes: Boxes  # of each node: lowest k, j, i, then highest, in voxels
     links: Integers  # of each node: its first child, or for a leaf ~(index of its brick)
-    corners: Integers
+    corners: Corners
     bits: Integers
 
 
-def build_tree(keys: Integers, corners: Integers, bits: Integers) -> Tree:
+def build_tree(keys: Integers, corners: Corners, bits: Integers) -> Tree:
     """A tree over bricks that are sorted by key."""
     nodes = 2 * len(bits) - 1
-    tree = Tree(np.empty((nodes, 6)), np.empty(nodes, np.int64), corners, bits)
-    _build(keys, np.empty((nodes, 2), np.int64), *tree)
+    tree = Tree(np.empty((nodes, 6), np.float32), np.empty(nodes, np.int64), corners, bits)
+    _build(keys, np.empty((nodes, 2), np.int32), *tree)
     return tree
 
 
 @kernel
 def _build(
     keys: Integers,
-    spans: Integers,
-    boxes: Floats,
+    spans: NDArray[np.int32],
+    boxes: Boxes,
     links: Integers,
-    corners: Integers,
+    corners: Corners,
     bits: Integers,
 ) -> None:
     spans[0, 0], spans[0, 1], count = 0, len(keys) - 1, 1
@@ -75,40 +78,27 @@ def _extent(brick: int, axis: int) -> tuple[int, int]:
     return 3 - a - (a | b) - (a | b | c), 0 + d + (d | c) + (d | c | b)
 
 
-@kernel
-def enclose(
-    corners: Integers,
-    owners: Integers,
-    bits: Integers,
-    starts: Integers,
-    spacing: Floats,
-    balls: Floats,
-) -> None:
-    """A ball round each group of patches: centre in voxels, then radius in mm."""
-    for group in range(len(balls)):
-        squared = 0.0
-        for axis in range(3):
-            lowest, highest = 1 << 20, -(1 << 20)
-            for patch in range(starts[group], starts[group + 1]):
-                low, high = _extent(bits[patch], axis)
-                corner = corners[owners[patch], axis]
-                lowest, highest = min(lowest, corner + low), max(highest, corner + high)
-            balls[group, axis] = (lowest + highest) / 2
-            half = (highest - lowest) / 2 * spacing[axis]
-            squared += half * half
-        balls[group, 3] = np.sqrt(squared) + _SLACK_MM
+@inline
+def _enclose(
+    corners: Corners, owners: Integers, bits: Integers, first: int, stop: int, axis: int
+) -> tuple[float, float]:
+    """The middle of some patches along an axis, and how far they reach from it."""
+    lowest, highest = 1 << 20, -(1 << 20)
+    for patch in range(first, stop):
+        low, high = _extent(bits[np.uint64(patch)], axis) if stop - first <= 8 else (0, 3)
+        corner = corners[np.uint64(owners[np.uint64(patch)]), axis]
+        lowest, highest = min(lowest, corner + low), max(highest, corner + high)
+    return (lowest + highest) / 2, (highest - lowest) / 2
 
 
 @inline
-def _squared(k: float, j: float, i: float, spacing: tuple[float, float, float]) -> float:
+def _squared(k: float, j: float, i: float, spacing: Spacing) -> float:
     k, j, i = k * spacing[0], j * spacing[1], i * spacing[2]
     return k * k + j * j + i * i
 
 
 @inline
-def _to_box(
-    boxes: Floats, node: int, k: float, j: float, i: float, spacing: tuple[float, float, float]
-) -> float:
+def _to_box(boxes: Boxes, node: int, k: float, j: float, i: float, spacing: Spacing) -> float:
     at = np.uint64(node)
     return _squared(
         k - min(max(k, boxes[at, 0]), boxes[at, 3]),
@@ -118,28 +108,49 @@ def _to_box(
     )
 
 
-@kernel
-def measure(
-    balls: Floats,
-    spacing_mm: Floats,
+def measure_cells(
+    corners: Corners,
+    owners: Integers,
+    bits: Integers,
+    starts: Integers,
+    tree: Tree,
+    spacing: Spacing,
     floor_mm: float,
     ceiling_mm: float,
-    boxes: Floats,
-    links: Integers,
-    corners: Integers,
-    bits: Integers,
-    stack: Integers,
-    distances: Floats,
-) -> None:
-    """The distance from each ball's centre to the tree's nearest point.
+) -> Floats:
+    """For cells of patches, two rows in mm: the centre's distance to the tree, and the radius.
 
-    Exact, unless the whole ball is nearer than the floor or farther than the ceiling. It then
-    gets some distance that says so.
+    The distance is exact, unless the whole cell is nearer than the floor or farther than the
+    ceiling. It then gets some distance that says so.
     """
-    spacing = spacing_mm[0], spacing_mm[1], spacing_mm[2]
-    best_k = best_j = best_i = np.inf  # the last ball's nearest point is a good first guess
-    for ball in range(len(balls)):
-        k, j, i, radius = balls[ball, 0], balls[ball, 1], balls[ball, 2], balls[ball, 3]
+    out, stack = np.empty((2, len(starts) - 1)), np.empty(_MAX_DEPTH, np.int64)
+    _measure(corners, owners, bits, starts, *tree, spacing, floor_mm, ceiling_mm, stack, out)
+    return out
+
+
+@kernel
+def _measure(
+    own_corners: Corners,
+    owners: Integers,
+    own_bits: Integers,
+    starts: Integers,
+    boxes: Boxes,
+    links: Integers,
+    corners: Corners,
+    bits: Integers,
+    spacing: Spacing,
+    floor_mm: float,
+    ceiling_mm: float,
+    stack: Integers,
+    out: Floats,
+) -> None:
+    best_k = best_j = best_i = np.inf  # the last cell's nearest point is a good first guess
+    for cell in range(len(starts) - 1):
+        first, stop = starts[cell], starts[cell + 1]
+        k, reach_k = _enclose(own_corners, owners, own_bits, first, stop, 0)
+        j, reach_j = _enclose(own_corners, owners, own_bits, first, stop, 1)
+        i, reach_i = _enclose(own_corners, owners, own_bits, first, stop, 2)
+        radius = np.sqrt(_squared(reach_k, reach_j, reach_i, spacing)) + _SLACK_MM
         near, far = max(floor_mm - radius - _SLACK_MM, 0.0), ceiling_mm + radius + _SLACK_MM
         best = min(_squared(k - best_k, j - best_j, i - best_i, spacing), far * far)
         stack[0], waiting = 0, 1
@@ -167,12 +178,4 @@ def measure(
                 if squared < best:
                     best, best_k, best_j, best_i = squared, z, y, x
                 brick &= brick - 1
-        distances[ball] = np.sqrt(best)
-
-
-def distances_mm(
-    tree: Tree, balls: Floats, spacing: Floats, floor_mm: float, ceiling_mm: float
-) -> Floats:
-    distances = np.empty(len(balls))
-    measure(balls, spacing, floor_mm, ceiling_mm, *tree, np.empty(_MAX_DEPTH, np.int64), distances)
-    return distances
+        out[0, cell], out[1, cell] = np.sqrt(best), radius

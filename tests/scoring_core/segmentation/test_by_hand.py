@@ -7,7 +7,7 @@ import pytest
 from numpy import s_
 
 from scoring_core.segmentation.api import score_arrays
-from scoring_core.segmentation.surfaces import corner_areas_mm2
+from scoring_core.segmentation.areas import corner_areas_mm2
 from tests.support.segmentation import MM, boxes
 
 GRID = (56, 40, 22)

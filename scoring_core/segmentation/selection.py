@@ -1,0 +1,171 @@
+"""Finds the distance within which a given weight of points lies, without measuring most points.
+
+Points near the other surface are removed by shifting bricks, shell by shell. If the answer lies
+farther out, cells of the rest are bounded from one distance each, and only the cells that may
+hold it are split and measured again. The result is exact.
+"""
+
+import math
+from copy import copy
+from functools import lru_cache
+
+import numpy as np
+
+from scoring_core.segmentation import bricks, nearest
+from scoring_core.segmentation.bricks import Floats, Spacing
+from scoring_core.segmentation.runs import Integers
+from scoring_core.segmentation.surfaces import Surface
+
+# These constants change only the time taken.
+# Shifting goes on to so many offsets while no more than this share of the weight remains.
+_SHELL_PLAN = ((1, 1.0), (7, 0.9), (27, 0.3), (130, 0.12))
+_LOPSIDED = 8
+# Cells of each side are bounded if there are more patches than this.
+_BOUND_FROM = {64: 50_000, 32: 8000, 16: 600, 8: 150, 4: 30, 2: 30}
+# A guess from the cells' centres is trusted to this share of the way to the certain bounds.
+_DOUBT = 0.3
+
+_OCTANTS = np.array(
+    [0x330033 << (k + j + i) for k in (0, 32) for j in (0, 8) for i in (0, 2)], np.uint64
+).view(np.int64)
+_POINTS = np.int64(1) << np.arange(64)
+
+
+class Side:
+    """The points of one surface whose distances to the other still matter.
+
+    They are kept as patches: `bits` is a part of the source's brick that `owners` names.
+    """
+
+    def __init__(self, source: Surface, target: Surface, spacing: Spacing) -> None:
+        self.source, self.target, self.spacing = source, target, spacing
+        self.owners, self.bits = source.owners, source.bits.copy()
+
+    def remove_near(self, offsets: Integers) -> float:
+        """Drop points that have a target at one of the offsets. Returns the weight that stays."""
+        source, target = self.source, self.target
+        count = bricks.remove_near(source.corners, self.bits, target.dense, target.origin, offsets)
+        return count if source.areas is None else float(self.weights().sum())
+
+    def weights(self) -> Floats:
+        return self.source.weigh(self.owners, self.bits)
+
+    def keep(self, wanted: Integers) -> None:
+        self.owners, self.bits = self.owners.take(wanted), self.bits.take(wanted)
+
+    def split(self, side_voxels: int) -> Integers:
+        """Make cells of this side. Returns where each starts among the patches, then the end."""
+        if side_voxels == 1:
+            flags = np.unpackbits(self.bits.view(np.uint8), bitorder="little")
+            (found,) = flags.view(np.bool_).nonzero()
+            self.owners, self.bits = self.owners.take(found >> 6), _POINTS.take(found & 63)
+        elif side_voxels == 2:
+            parts = (self.bits[:, None] & _OCTANTS).ravel()
+            (found,) = (parts != 0).nonzero()
+            self.owners, self.bits = self.owners.take(found >> 3), parts.take(found)
+        elif side_voxels > 4:
+            cells = self.source.keys.take(self.owners) >> 3 * (side_voxels.bit_length() - 3)
+            changes = np.ones(len(cells) + 1, np.bool_)
+            np.not_equal(cells[1:], cells[:-1], out=changes[1:-1])
+            return changes.nonzero()[0]
+        return np.arange(len(self.bits) + 1)
+
+    def measure(self, starts: Integers, floor_mm: float, ceiling_mm: float) -> Floats:
+        """Two rows: the distance from the centre of each cell, and the cell's radius."""
+        return nearest.measure_cells(
+            self.source.corners, self.owners, self.bits, starts,
+            self.target.tree, self.spacing, floor_mm, ceiling_mm,
+        )  # fmt: skip
+
+
+def select(sides: list[Side], first: float, second: float, least_mm: float = 0.0) -> list[float]:
+    """The least distances within which the weights `first` and `second` lie, or else `least_mm`."""
+    total = remaining = sum(side.source.total for side in sides)
+    reached: list[float] = []
+    floor_mm, shells = least_mm, _shells(sides[0].spacing)
+    # Shifting costs by the source's size, and a tree by the target's.
+    lopsided = sum(len(s.source.bits) for s in sides) / sum(len(s.target.bits) for s in sides)
+    futile = least_mm > shells[-1][0] or lopsided > _LOPSIDED
+    for radius_mm, offsets, share_allowed in shells:
+        if lopsided > 1 / _LOPSIDED and (futile or remaining > share_allowed * total):
+            break
+        remaining = sum(side.remove_near(offsets) for side in sides)
+        floor_mm = max(floor_mm, radius_mm)
+        reached += [
+            floor_mm for each in (first, second)[len(reached) :] if each <= total - remaining
+        ]
+        if len(reached) == 2:
+            return reached
+    for side in sides:
+        side.keep((side.bits != 0).nonzero()[0])
+    wanted = np.array([second if reached else first, second]) - (total - remaining)
+    far = _narrow(list(map(copy, sides)), wanted, floor_mm, _DOUBT)
+    far = far or _narrow(sides, wanted, floor_mm, 1.0)
+    return reached + far[len(reached) :]
+
+
+def _narrow(sides: list[Side], wanted: Floats, least_mm: float, doubt: float) -> list[float]:
+    """As `select`, by ever smaller cells. With a doubt under 1 it guesses, and may give nothing."""
+    floor_mm, ceiling_mm = least_mm, math.inf
+    for side_voxels in (*_BOUND_FROM, 1):
+        sides = [side for side in sides if len(side.bits)]
+        if sum(len(side.bits) for side in sides) <= _BOUND_FROM.get(side_voxels, 0):
+            continue
+        cells = [(side, side.split(side_voxels)) for side in sides]
+        centres, radii = np.hstack([side.measure(at, floor_mm, ceiling_mm) for side, at in cells])
+        weights = np.concatenate([np.add.reduceat(side.weights(), at[:-1]) for side, at in cells])
+        low, high = _reach(centres, weights, wanted, floor_mm, ceiling_mm)
+        if side_voxels == 1:
+            low, high = max(low, least_mm), max(high, least_mm)
+            return [low, high] if floor_mm <= low and high <= ceiling_mm else []
+        margin_mm = doubt * radii.max()
+        floor_mm = min(max(floor_mm, low - margin_mm), ceiling_mm)
+        ceiling_mm = max(min(ceiling_mm, high + margin_mm), floor_mm)
+        below = centres + radii < floor_mm
+        wanted = wanted - weights @ below
+        if floor_mm == least_mm and wanted[1] <= 0:
+            return [least_mm, least_mm]
+        undecided = ~below & (centres - radii <= ceiling_mm)
+        for side, starts in cells:
+            own, undecided = undecided[: len(starts) - 1], undecided[len(starts) - 1 :]
+            side.keep(own.repeat(starts[1:] - starts[:-1]).nonzero()[0])
+    return []
+
+
+def _reach(
+    distances: Floats, weights: Floats, wanted: Floats, floor_mm: float, ceiling_mm: float
+) -> list[float]:
+    """The least distance within which each wanted weight lies; infinite if out of bounds."""
+    below = distances < floor_mm
+    wanted = wanted - weights @ below
+    (inside,) = (~below & (distances <= ceiling_mm)).nonzero()
+    distances, weights = distances.take(inside), weights.take(inside)
+    order = distances.argsort()
+    places = weights.take(order).cumsum().searchsorted(wanted).tolist()
+    return [
+        -math.inf if weight <= 0 else float(distances[order[at]]) if at < len(order) else math.inf
+        for weight, at in zip(wanted.tolist(), places, strict=True)
+    ]
+
+
+@lru_cache(maxsize=256)
+def ball(spacing: Spacing, radius_mm: float) -> tuple[Integers, Floats]:
+    """Every offset no longer than the radius, and its length, shortest first."""
+    reach = np.array([int(radius_mm / step) + 1 for step in spacing])
+    offsets = np.indices(2 * reach + 1).reshape(3, -1).T - reach
+    k, j, i = (offsets * spacing).T
+    lengths = np.sqrt(k * k + j * j + i * i)
+    order = lengths.argsort(kind="stable")[: np.count_nonzero(lengths <= radius_mm)]
+    return offsets.take(order, 0), lengths[order]
+
+
+@lru_cache(maxsize=64)
+def _shells(spacing: Spacing) -> list[tuple[float, Integers, float]]:
+    """Offsets of equal length, with the share of weight that may remain for them to be tried."""
+    offsets, lengths = ball(spacing, 4 * min(spacing))
+    radii, starts, counts = np.unique(lengths, return_index=True, return_counts=True)
+    return [
+        (radius, offsets[start:stop], max(share for most, share in _SHELL_PLAN if stop <= most))
+        for radius, start, stop in zip(radii.tolist(), starts, starts + counts, strict=True)
+        if stop <= _SHELL_PLAN[-1][0]
+    ]
