@@ -27,7 +27,7 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": record.getMessage(),
-            **_context.get(),
+            **{name: value for name, value in _context.get().items() if value is not None},
         }
         if record.exc_info:
             line["error"] = self.formatException(record.exc_info)
@@ -38,4 +38,5 @@ def configure_logs() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("bratscore").setLevel(logging.INFO)

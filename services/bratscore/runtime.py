@@ -1,14 +1,14 @@
 """The parts that one process talks to."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from sqlalchemy import exc
 
 from bratscore.database import tables  # noqa: F401  (relationships name models of other features)
 from bratscore.database.engine import Database
+from bratscore.scratch import scratch_folder
 from bratscore.settings import Settings
 from bratscore.storage import Store, StoreUnavailable
 from bratscore.work.broker import Waker
@@ -34,8 +34,8 @@ class Runtime:
         self.waker = Waker(settings)
         self.database = Database(settings, self.waker.wake)
         self.store = Store(settings)
+        self.scratch_root = settings.scratch or Path(tempfile.gettempdir())
+        self.scratch_root.mkdir(parents=True, exist_ok=True)
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory(prefix="bratscore-", dir=self.settings.scratch) as folder:
-            yield Path(folder)
+    def scratch(self) -> AbstractContextManager[Path]:
+        return scratch_folder(self.scratch_root)

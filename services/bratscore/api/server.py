@@ -15,6 +15,7 @@ from bratscore.api.dependencies import current_caller
 from bratscore.runtime import Runtime
 
 _DRAIN_SECONDS = 20
+_KEEP_ALIVE_SECONDS = 75  # longer than a proxy's, which must not reuse a connection as it closes
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -36,6 +37,8 @@ def make_server(app: FastAPI) -> uvicorn.Server:
         log_config=None,
         access_log=False,  # an invitation's path holds its secret
         server_header=False,
+        forwarded_allow_ips=app.state.runtime.settings.trusted_proxies,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     return uvicorn.Server(config)

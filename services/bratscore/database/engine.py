@@ -12,13 +12,20 @@ from sqlalchemy.orm import Session
 from bratscore.database.columns import Base
 from bratscore.settings import Settings
 
+# A worker that is cut off inside a transaction must not keep its row locks. The server notices by
+# the first limit between statements, and by the others in the middle of one.
+_SERVER_LIMITS = {
+    "idle_in_transaction_session_timeout": "15s",
+    "tcp_keepalives_idle": "5s",
+    "tcp_keepalives_interval": "2s",
+    "tcp_user_timeout": "15s",
+}
 _POSTGRES_OPTIONS = {
     "connect_timeout": 5,
     "keepalives_idle": 5,
     "keepalives_interval": 2,
     "tcp_user_timeout": 15_000,
-    # A worker that is cut off inside a transaction must not keep its row locks.
-    "options": "-c idle_in_transaction_session_timeout=15s",
+    "options": " ".join(f"-c {name}={value}" for name, value in _SERVER_LIMITS.items()),
 }
 
 

@@ -84,6 +84,11 @@ class Waker:
             self._pending[queue] = min(self._pending[queue] + count, _MAX_WAKES_AT_ONCE)
             self._changed.notify()
 
+    def ping(self) -> None:
+        """Raises if the broker does not answer."""
+        with self.celery.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+
     def _publish_for_ever(self) -> None:
         while True:
             with self._changed:
@@ -93,4 +98,4 @@ class Waker:
                 for queue in pending.elements():
                     self.celery.send_task(WAKE_TASK, queue=queue)
             except Exception as error:
-                log.warning("could not wake workers, so the sweeper will: %s", error)
+                log.warning("could not wake workers, who will find the jobs anyway: %s", error)

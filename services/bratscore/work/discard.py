@@ -1,6 +1,12 @@
 """Deleting objects is a job, so that it still happens after a crash or an outage."""
 
+from sqlalchemy.orm import Session
+
+from bratscore.scoring.evaluations import packs_prefix
+from bratscore.scoring.models import Evaluation
+from bratscore.submissions.models import UNFINISHED
 from bratscore.work.attempt import Attempt
+from bratscore.work.jobs import Lease, enqueue
 
 
 def discard(attempt: Attempt) -> None:
@@ -8,3 +14,11 @@ def discard(attempt: Attempt) -> None:
     attempt.runtime.store.delete_prefix(attempt.lease.payload["prefix"])
     with attempt.complete():
         pass
+
+
+def discard_late_packs(session: Session, lost: Lease) -> None:
+    """A planner learns late that its lease is lost, and may have stored packs after the end."""
+    if lost.kind == "plan":
+        evaluation = session.get_one(Evaluation, lost.evaluation_id)
+        if evaluation.status not in UNFINISHED:
+            enqueue(session, "discard", [{"prefix": packs_prefix(evaluation.id)}])

@@ -12,7 +12,7 @@ from bratscore.settings import Settings
 from bratscore.submissions.models import Status
 from bratscore.work.models import Job
 
-_OUTAGE_PAUSE = timedelta(seconds=2)
+_OUTAGE_PAUSES = timedelta(seconds=1), timedelta(seconds=15)  # the shortest and the longest
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +28,13 @@ def after_failure(session: Session, settings: Settings, job: Job, error: str) ->
 def after_outage(session: Session, settings: Settings, job: Job, error: str) -> None:
     """An outage is not the job's fault, so it costs no attempt."""
     job.outage_since = job.outage_since or utcnow()
-    if (utcnow() - job.outage_since).total_seconds() > settings.max_outage_seconds:
+    waited = utcnow() - job.outage_since
+    if waited.total_seconds() > settings.max_outage_seconds:
         _give_up(session, job, f"Gave up after {settings.max_outage_seconds:g} s. {error}")
     else:
         job.attempts -= 1
-        _release(job, error, _OUTAGE_PAUSE)
+        shortest, longest = _OUTAGE_PAUSES
+        _release(job, error, min(max(waited / 8, shortest), longest))
 
 
 def _release(job: Job, error: str, pause: timedelta) -> None:

@@ -21,17 +21,11 @@ log = logging.getLogger(__name__)
 def sweep(runtime: Runtime) -> None:
     now = utcnow()
     with runtime.database.read() as session:
-        lapsed = [
-            lease_of(job) for job in session.scalars(select(Job).where(Job.lease_until < now))
-        ]
         abandoned = session.scalars(select(Upload.id).where(Upload.expires_at < now)).all()
         rescoring = session.scalars(
             select(Phase.id).where(Phase.live_version != Phase.latest_version)
         ).all()
         dead = session.scalars(select(WorkerSlot.name).where(WorkerSlot.alive_until < now)).all()
-    for lease in lapsed:
-        with log_context(submission=lease.submission_id):
-            _take_back(runtime, lease)
     for upload_id in abandoned:
         with runtime.database.write() as session:
             discard_upload(session, upload_id)
@@ -41,6 +35,14 @@ def sweep(runtime: Runtime) -> None:
     if dead:
         with runtime.database.write() as session:
             session.execute(delete(WorkerSlot).where(WorkerSlot.alive_until < now))
+
+
+def take_back_lapsed(runtime: Runtime) -> None:
+    with runtime.database.read() as session:
+        lapsed = session.scalars(select(Job).where(Job.lease_until < utcnow())).all()
+    for job in lapsed:
+        with log_context(submission=job.submission_id, job=job.kind):
+            _take_back(runtime, lease_of(job))
 
 
 def _take_back(runtime: Runtime, lease: Lease) -> None:

@@ -34,7 +34,8 @@ def serve(
     from bratscore.api.server import address_of, listen
 
     listener = listen(host, port)
-    errors.print(f"bratscore is at {address_of(listener)}")
+    if settings.data:  # a deployed service writes nothing but JSON
+        errors.print(f"bratscore is at {address_of(listener)}")
     serving.serve(settings, listener, all_cores() if workers is None else workers)
 
 
