@@ -57,6 +57,11 @@ class Scheme(ABC, Generic[ReferenceT]):
         text = json.dumps([self.revision, self.definition], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()
 
+    @property
+    def public_definition(self) -> dict[str, Any]:
+        """What participants get: enough to check a submission."""
+        return self.definition
+
     @abstractmethod
     def explain(self) -> Explanation: ...
 

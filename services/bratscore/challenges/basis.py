@@ -88,7 +88,7 @@ class Basis:
     @cached_property
     def manifest(self) -> Manifest:
         return Manifest(
-            scheme=self.scheme.definition,
+            scheme=self.scheme.public_definition,
             missing=self.missing,
             cases=tuple(case.spec for case in self.cases.values()),
             labels=self.scheme.labels,
