@@ -1,5 +1,6 @@
 """What can be told about a column from its name alone."""
 
+import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -55,6 +56,14 @@ def known_metric(name: str) -> KnownMetric | None:
         return KnownMetric(None)
     matches = {_KNOWN[term] for term in found & _KNOWN.keys()}
     return matches.pop() if len(matches) == 1 and not found & _TURNING_WORDS else None
+
+
+def impossible_value(column: Column) -> Cell:
+    """The infinity that would win a column in which it cannot occur. Only PSNR has no bound."""
+    known = known_metric(column.metric)
+    if not known or not known.better or "psnr" in terms(column.metric):
+        return None
+    return math.inf if known.better == "higher" else -math.inf
 
 
 def usual_worst(column: Column) -> Cell:

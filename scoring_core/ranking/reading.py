@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from scoring_core.findings import Code, Finding, Refused, Severity
+from scoring_core.inputs.tables import NOT_A_NUMBER
 from scoring_core.ranking.cases import CaseTask
 from scoring_core.ranking.columns import Selection, choose_columns, share_selection
-from scoring_core.ranking.metrics import words
+from scoring_core.ranking.metrics import impossible_value, words
 from scoring_core.ranking.ranks import Array
 from scoring_core.ranking.sheets import NOT_SCORES, Series, case_key, read_scores, split_series
 from scoring_core.ranking.subjects import SubjectScheme, read_subject_task
 from scoring_core.ranking.task import Task
 from scoring_core.ranking.wording import counted
-from scoring_core.records import Column, InputFile
+from scoring_core.records import Cell, Column, InputFile
 from scoring_core.scheme import Scheme
 
 MAX_TEAMS = 300
@@ -160,7 +161,7 @@ def _case_task(
         where = cases, column_at[words(each.heading.name)], teams.index(each.team)
         try:
             _check_once(each, cases, has_row[where].tolist())
-            values[where] = [each.table.number(row, each.position) for row in each.rows]
+            values[where] = _numbers(each)
         except Refused as refusal:
             for finding in refusal.findings:
                 findings.setdefault((finding.code, finding.file), finding)
@@ -171,6 +172,16 @@ def _case_task(
     return CaseTask(
         name, scheme_name, teams, [labels[key] for key in key_at], columns, values, has_row
     )
+
+
+def _numbers(series: Series) -> list[Cell]:
+    numbers = [series.table.number(row, series.position) for row in series.rows]
+    impossible = impossible_value(series.heading)
+    if impossible is not None and impossible in numbers:
+        line = series.rows[numbers.index(impossible)].line
+        found, expected = f"{impossible} in line {line}", f"a value of {series.heading.name}"
+        raise Refused([NOT_A_NUMBER.at(series.table.file, found=found, expected=expected)])
+    return numbers
 
 
 def _check_same_columns(

@@ -41,6 +41,7 @@ _SUMMARY = re.compile(
     r"variance|min(imum)?|max(imum)?|count|sum|total|iqr|q[13]|"
     r"\d\d ?(%|(th)?[ _]?(quantile|percentile)))([ :].*)?"
 )
+_ID = re.compile(r"[\w.*-]+")
 _FILE_ENDING = re.compile(r"([-_.](seg|gtv))?(\.nii(\.gz)?|\.mha)?\*?$")
 
 Case = tuple[str, str]  # site, which may be "", and id
@@ -64,10 +65,6 @@ def read_scores(file: InputFile) -> Table:
     return read_table(file, [name for names in _KEY_NAMES.values() for name in names])
 
 
-def is_summary(label: str) -> bool:
-    return _SUMMARY.fullmatch(label.casefold()) is not None
-
-
 @lru_cache(maxsize=2**14)
 def case_key(label: str) -> str:
     """The id in a row's name. Scorers add a file ending, and spreadsheets drop leading zeros."""
@@ -78,17 +75,16 @@ def case_key(label: str) -> str:
 def split_series(table: Table, task: str, team: str) -> Iterator[Series]:
     """`task` and `team` apply unless the table has such a column."""
     keys = _key_columns(table)
-    _check_labels(table, keys)
+    scored = [row for row in table.rows if _holds_a_case(row, table, keys["case"])]
+    _check_labels(table.file, scored, keys)
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     defaults = {"task": task, "team": team, "region": "", "metric": ""}
     sources = [(keys.get(key), default) for key, default in defaults.items()]
     if not keys.keys() & defaults.keys():
         groups[tuple(defaults.values())] = []  # a team that sent no case is still a team
-    summaries = set(filter(is_summary, {row.cells[keys["case"]] for row in table.rows}))
-    for row in table.rows:
-        if row.cells[keys["case"]] not in summaries and row.cells != table.header:
-            labels = [default if at is None else row.cells[at] for at, default in sources]
-            groups[tuple(labels)].append(row)
+    for row in scored:
+        labels = [default if at is None else row.cells[at] for at, default in sources]
+        groups[tuple(labels)].append(row)
 
     is_long = "metric" in keys
     positions = [table.require(*_VALUE_NAMES)] if is_long else _value_columns(table, keys)
@@ -99,6 +95,13 @@ def split_series(table: Table, task: str, team: str) -> Iterator[Series]:
             name = metric or table.header[position]
             heading = Column(f"{name}_{region}" if region else name, name, region, name)
             yield Series(task, team, heading, table, position, rows, cases, is_long)
+
+
+def _holds_a_case(row: Row, table: Table, case_at: int) -> bool:
+    """Not a summary, a footnote, or the header again where files were joined."""
+    label = row.cells[case_at] or next(filter(None, row.cells))
+    is_footnote = row.cells.count("") == table.width - 1 and not _ID.fullmatch(label)
+    return not (is_footnote or _SUMMARY.fullmatch(label.casefold()) or row.cells == table.header)
 
 
 def _key_columns(table: Table) -> dict[str, int]:
@@ -147,11 +150,11 @@ def _value_columns(table: Table, keys: dict[str, int]) -> list[int]:
     return list(filter(holds_scores, named))
 
 
-def _check_labels(table: Table, keys: dict[str, int]) -> None:
+def _check_labels(file: str, rows: Sequence[Row], keys: dict[str, int]) -> None:
     findings = []
     for key in (key for key in _REQUIRED_CELLS if key in keys):
-        if row := next((row for row in table.rows if not row.cells[keys[key]]), None):
+        if row := next((row for row in rows if not row.cells[keys[key]]), None):
             found = f"no {key} in line {row.line}"
-            findings.append(UNLABELLED.at(table.file, found=found, expected=f"a {key}"))
+            findings.append(UNLABELLED.at(file, found=found, expected=f"a {key}"))
     if findings:
         raise Refused(findings)

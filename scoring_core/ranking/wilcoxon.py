@@ -19,24 +19,30 @@ def signed_rank_p(costs: Array, draws: Array) -> Array:
     teams = costs.shape[1]
     by_team, counts = np.ascontiguousarray(costs.T), np.ascontiguousarray(draws.T)
     excess, variance = np.zeros((2, teams, teams, len(draws)))
+    scratch = np.empty((3, len(draws)))  # a kernel cannot allocate
     with np.errstate(invalid="ignore", divide="ignore"):
         for a, b in combinations(range(teams), 2):
             gaps = by_team[b] - by_team[a]
-            _add_ranks(gaps, np.argsort(np.abs(gaps)), counts, excess[a, b], variance[a, b])
+            order = np.argsort(np.abs(gaps))
+            scratch.fill(0)
+            _add_ranks(gaps, order, counts, scratch, excess[a, b], variance[a, b])
             excess[b, a], variance[b, a] = -excess[a, b], variance[a, b]
         p = np.where(variance > 0, ndtr((0.5 - excess) / np.sqrt(variance)), 1.0)
     return np.moveaxis(p, -1, 0)
 
 
 @kernel
-def _add_ranks(gaps: Array, order: Array, counts: Array, excess: Array, variance: Array) -> None:
+def _add_ranks(
+    gaps: Array, order: Array, counts: Array, scratch: Array, excess: Array, variance: Array
+) -> None:
     """For each sample: the sum of positive ranks less its expectation, and that sum's variance.
 
     With midranks, the variance corrected for ties is a quarter of the sum of squared ranks.
     """
     samples = counts.shape[1]
-    below, tied, signed = np.zeros(samples), np.zeros(samples), np.zeros(samples)
-    for position, case in enumerate(order):
+    below, tied, signed = scratch[0], scratch[1], scratch[2]
+    for position in range(len(order)):
+        case = order[position]
         size, sign = abs(gaps[case]), np.sign(gaps[case])
         if not size > 0:  # zero, or NaN from a missing value or two infinite ones
             continue

@@ -69,6 +69,7 @@ def test_the_cbica_portal_result():
         lambda table: "\ufeff" + resaved(table, lambda x: str(x).replace(".", ","), delimiter=";"),
         lambda table: "Scores of June\n\n" + resaved(table, delimiter="\t").upper() + "\t\t\n",
         lambda table: resaved(table, quoting=csv.QUOTE_ALL).replace("-000", "-000-seg.nii.gz"),
+        lambda table: resaved(table) + "Mean (n = 35),0.5\nDownloaded on 1 June 2025\n",
     ],
 )
 def test_one_file_saved_again_by_a_spreadsheet_changes_nothing(save):
@@ -85,6 +86,7 @@ def test_one_file_saved_again_by_a_spreadsheet_changes_nothing(save):
     [
         LONG + "a,01,ET,Dice,0.9\nb,1,et,DICE,0.8\na,mean,ET,Dice,0\nb,mean,ET,Dice,1",
         LONG + "a,x,ET,Dice,0.9\n" + LONG + "b,x,ET,Dice,0.8",
+        LONG + "a,x,ET,Dice,0.9\nb,x,ET,Dice,0.8\nTotal,,,,1.7\nExported in June,,,,",
         ",Value,Metric,Case,Team\n0,0.9,Dice,x,a\n1,0.8,Dice,x,b",
         "team,case,region,Dice,remark\na,x,ET,0.9,fine\nb,x,ET,0.8,",
         "algorithm,scan,Dice_ET\na,x,0.9\nb,x,0.8\na,StdDev,0\nb,25%,1",
@@ -164,6 +166,7 @@ def test_a_team_that_sent_no_case_ranks_last():
         ({"a": "case,Dice,dice\nx,1,0"}, {}, "rank-duplicate"),
         ({"a": "case,Dice\nx,1\ny,good"}, {}, "table-number.*'good' in line 3"),
         ({"a": LONG + "t,x,,Dice,1\n,y,,Dice,1"}, {}, "rank-row-unlabelled.*no team in line 3"),
+        ({"a": "case,Dice_ET\nx,1\ny,inf"}, {}, "table-number.*inf in line 3"),
         ({"a": "case,Dice\nmean,1"}, {}, "rank-table-form.*only summary rows"),
         ({"a": "team,Dice,HD95\na,1,2\nb,1,3"}, {}, "rank-table-form"),
         ({"a": "x1,0.5\nx2,0.7"}, {}, "rank-table-form.*no header"),
