@@ -44,6 +44,11 @@ class Settings(BaseSettings):
     max_outage_seconds: PositiveFloat = 24 * 3600  # how long a job waits for a disk or store
     reference_cache_bytes: PositiveInt = 256 * 1024**2  # in each worker process
 
+    # Read by the runner alone.
+    container_runtime: str = ""  # such as runsc; default: the engine's
+    gpus: str = ""  # the indices or UUIDs that entries get, with commas between them
+    registry_logins: dict[str, SecretStr] = {}  # JSON: {"host": "user:password"}
+
     smtp_url: SecretStr = SecretStr("")  # smtps://, smtp+starttls:// or smtp://user:password@host
     mail_from: str = ""
 
@@ -61,6 +66,10 @@ class Settings(BaseSettings):
         if self.smtp_url and not self.mail_from:
             raise ValueError("set BRATSCORE_MAIL_FROM together with BRATSCORE_SMTP_URL")
         return self
+
+    @property
+    def gpu_ids(self) -> list[str]:
+        return self.gpus.replace(",", " ").split()
 
     @property
     def limits(self) -> Limits:

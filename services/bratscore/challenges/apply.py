@@ -1,21 +1,25 @@
 """Creates or updates a challenge from its file. Nothing changes unless all of it is usable."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from bratscore.accounts.caller import Caller
 from bratscore.audit.log import record
 from bratscore.challenges.access import lock_phase, version_of
-from bratscore.challenges.definition import ChallengeDefinition
+from bratscore.challenges.definition import ChallengeDefinition, PhaseDefinition
 from bratscore.challenges.files import file_key
 from bratscore.challenges.models import Challenge, Phase
 from bratscore.challenges.references import CheckedPhase, check_phase
 from bratscore.challenges.schemas import Application, Applied, AppliedPhase
 from bratscore.challenges.versions import add_version
+from bratscore.containers.rules import HIDDEN_INPUTS
 from bratscore.problems import Conflict, Unprocessable
 from bratscore.runtime import Runtime
 from bratscore.storage import Store
+from bratscore.submissions.models import Submission
 
 _LOOKUP_THREADS = 8
 
@@ -57,15 +61,31 @@ def _require_files(store: Store, application: Application) -> None:
 
 def _refuse_leaks(application: Application, checked: list[CheckedPhase]) -> None:
     hidden = {sha256 for phase in checked for sha256 in phase.hidden}
-    for phase, folders in application.folders.items():
-        for key, files in folders.items():
-            leaked = [file.name for file in files if file.sha256 in hidden]
-            if leaked and key != "references":
+    images = {file.sha256 for phase in checked for file in phase.folders.get(HIDDEN_INPUTS, ())}
+    secrets = [
+        ("references", hidden, {"references"}),
+        ("hidden-images", images, {"references", HIDDEN_INPUTS}),
+    ]
+    for phase, each in zip(application.definition.phases, checked, strict=True):
+        for (key, files), (what, hashes, allowed) in product(each.folders.items(), secrets):
+            leaked = [file.name for file in files if file.sha256 in hashes]
+            if leaked and key not in allowed:
                 raise Unprocessable(
-                    "inputs-hold-references",
-                    f"`{key}` of phase {phase} holds {len(leaked)} of the references, such as"
-                    f" {leaked[0]}, and participants would get them. Use a folder without them.",
+                    f"inputs-hold-{what}",
+                    f"`{key}` of phase {phase.slug} holds {len(leaked)} of the"
+                    f" {what.replace('-', ' ')}, such as {leaked[0]}, and participants would get"
+                    " them. Use a folder without them.",
                 )
+
+
+def _require_same_entries(session: Session, phase: Phase, rules: PhaseDefinition) -> None:
+    changes = (phase.rules.containers is None) != (rules.containers is None)
+    if changes and session.scalar(select(exists().where(Submission.phase_id == phase.id))):
+        raise Conflict(
+            "containers-changed",
+            f"The phase {phase.slug} has submissions, so it can neither gain nor lose"
+            " `containers`. Add a new phase.",
+        )
 
 
 def _store_challenge(session: Session, definition: ChallengeDefinition) -> Challenge:
@@ -95,10 +115,14 @@ def _store_phase(
     rules = application.definition.phases[position]
     known = [phase for phase in challenge.phases if phase.slug == rules.slug]
     phase = lock_phase(session, known[0].id) if known else Phase(slug=rules.slug)
+    if known:
+        _require_same_entries(session, phase, rules)
     phase.challenge = challenge
     phase.position = position
     phase.definition = rules.model_dump(mode="json")
-    phase.folders = application.model_dump(include={"folders"})["folders"][rules.slug]
+    phase.folders = {
+        key: [file.model_dump() for file in files] for key, files in checked.folders.items()
+    }
     session.add(phase)
     session.flush()
     if not known:

@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
+from bratscore.containers.rules import HIDDEN_INPUTS, REHEARSAL_INPUTS, ContainerRules
 from scoring_core.inputs.documents import Document
 from scoring_core.records import MissingPolicy
 
 SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,62}$"
 SEQUENCES = ("t1n", "t1c", "t2w", "t2f")
-_VARIANTS = tuple(f"{how}-{sequence}" for how in ("blank", "without") for sequence in SEQUENCES)
+FULL = "full"  # the variant with every MRI sequence, which is the one that is ranked
+VARIANTS = tuple(f"{how}-{sequence}" for how in ("blank", "without") for sequence in SEQUENCES)
 _YEARS = range(2000, 2200)
 
 
@@ -66,9 +68,10 @@ class PhaseDefinition(Document):
     missing: Annotated[MissingPolicy, Lower] | None = None
     ranked: Names | None = None
     variants: Annotated[
-        tuple[Annotated[Literal[_VARIANTS], Lower], ...],  # type: ignore[valid-type]
+        tuple[Annotated[Literal[VARIANTS], Lower], ...],  # type: ignore[valid-type]
         BeforeValidator(_listed),
     ] = ()
+    containers: ContainerRules | None = None  # with it, teams submit images and not predictions
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -76,14 +79,23 @@ class PhaseDefinition(Document):
             raise ValueError("a phase that closes after it opens")
         # Forgetting `kind` must not show everyone the results of a test.
         words = set(re.split(r"[^a-z]+", self.slug))
-        if "kind" not in self.model_fields_set and words & {"test", "testing", "final"}:
+        is_test = self.containers or words & {"test", "testing", "final"}
+        if "kind" not in self.model_fields_set and is_test:
             object.__setattr__(self, "kind", "test")
+        if self.containers and self.kind != "test":
+            raise ValueError("`kind: test` with `containers`: scores could spell out hidden images")
+        if self.containers and self.missing not in (None, MissingPolicy.WORST):
+            raise ValueError("`missing: worst` with `containers`, whose run cannot be retried")
         return self
 
     @property
     def folders(self) -> dict[str, str]:
         """The folders that this phase names beside its references, by key."""
-        return {"inputs": self.inputs} if self.inputs else {}
+        folders = {"inputs": self.inputs} if self.inputs else {}
+        if self.containers:
+            folders[HIDDEN_INPUTS] = self.containers.hidden_inputs
+            folders[REHEARSAL_INPUTS] = self.containers.rehearsal_inputs
+        return folders
 
 
 class ChallengeDefinition(Document):
@@ -105,4 +117,6 @@ class ChallengeDefinition(Document):
 
     def inherited(self, phase: PhaseDefinition, key: str) -> Any:
         """A phase's own `scheme`, `missing` or `ranked`, or else the challenge's."""
+        if key == "missing" and phase.containers:
+            return MissingPolicy.WORST
         return getattr(phase, key) or getattr(self, key)

@@ -8,6 +8,7 @@ from bratscore.challenges.basis import StoredCase, packed_reference
 from bratscore.challenges.definition import PhaseDefinition
 from bratscore.challenges.files import as_input
 from bratscore.challenges.schemas import Application, StoredFile
+from bratscore.containers.phase_inputs import check_inputs
 from bratscore.problems import Unprocessable
 from bratscore.schemas import encode_cells
 from bratscore.storage import Store
@@ -24,14 +25,18 @@ _THREADS = 4
 class CheckedPhase:
     content: dict[str, Any]  # the columns of a PhaseVersion
     hidden: frozenset[str]  # hashes of the files that no participant may get
+    folders: dict[str, list[StoredFile]]  # by key
 
 
 def check_phase(store: Store, application: Application, phase: PhaseDefinition) -> CheckedPhase:
     definition = application.definition
     scheme = _scheme(application, definition.inherited(phase, "scheme"))
     ranked = _ranked_columns(scheme, definition.inherited(phase, "ranked") or scheme.ranked)
-    files = application.folders[phase.slug]["references"]
-    cases = _read_cases(store, definition.slug, scheme, files)
+    folders = application.folders[phase.slug]
+    cases = _read_cases(store, definition.slug, scheme, folders["references"])
+    if phase.containers:
+        specs = [case.spec for case in cases]
+        folders = folders | check_inputs(store, definition.slug, phase, folders, specs)
     content = {
         "scheme_name": scheme.name,
         "scheme": scheme.definition,
@@ -49,7 +54,7 @@ def check_phase(store: Store, application: Application, phase: PhaseDefinition) 
         for role, file in case.files.items()
         if role not in scheme.public_roles
     )
-    return CheckedPhase(content, hidden)
+    return CheckedPhase(content, hidden, folders)
 
 
 def _scheme(application: Application, name: str) -> Scheme[Any]:

@@ -1,13 +1,16 @@
 """The last job: turn the outcomes into the CSV and the leaderboard row, or into a refusal."""
 
+from sqlalchemy.orm import Session
+
 from bratscore.challenges.basis import Basis, load_basis
+from bratscore.containers.runs import hidden_runs
 from bratscore.leaderboard.models import LeaderboardRow
 from bratscore.schemas import encode_cells
-from bratscore.scoring.evaluations import end_evaluation
+from bratscore.scoring.evaluations import encode_findings, end_evaluation
 from bratscore.scoring.models import Evaluation
 from bratscore.scoring.outcomes import Plan, load_outcomes
-from bratscore.scoring.predictions import about_variant
 from bratscore.scoring.results import FULL, store_result
+from bratscore.submissions.access import last_rehearsal
 from bratscore.submissions.models import Status
 from bratscore.submissions.schemas import Summary
 from bratscore.work.attempt import Attempt
@@ -15,17 +18,18 @@ from scoring_core import steps
 from scoring_core.findings import Finding, Refused, has_errors
 from scoring_core.ranking.board import board_means
 from scoring_core.records import CaseOutcome, Result
+from scoring_core.submission import about_variant
 
 
 def finish(attempt: Attempt) -> None:
     runtime = attempt.runtime
     with runtime.database.read() as session:
         evaluation = session.get_one(Evaluation, attempt.lease.evaluation_id)
-        plan = Plan.model_validate(evaluation.plan)
+        plan, is_image = Plan.model_validate(evaluation.plan), evaluation.submission.is_image
         outcomes = {variant: load_outcomes(session, evaluation, variant) for variant in plan.cases}
     basis = load_basis(runtime, evaluation.version_id)
     attempt.step("writing the result")
-    results, findings = _conclude(basis, plan, outcomes)
+    results, findings = (_conclude_runs if is_image else _conclude)(basis, plan, outcomes)
     if has_errors(findings):
         with attempt.complete() as session:
             end_evaluation(
@@ -39,22 +43,50 @@ def finish(attempt: Attempt) -> None:
         evaluation.results = {variant: _summary(result) for variant, result in results.items()}
         session.add(_board_row(basis, evaluation, results[FULL]))
         end_evaluation(session, evaluation, Status.SCORED, findings)
+        if is_image:
+            _set_aside(session, evaluation, results)
 
 
 def _conclude(
     basis: Basis, plan: Plan, outcomes: dict[str, dict[str, CaseOutcome]]
 ) -> tuple[dict[str, Result], list[Finding]]:
     results: dict[str, Result] = {}
-    findings = list(plan.findings)
+    findings: list[Finding] = []
+    specs = basis.manifest.cases
     for variant, cases in outcomes.items():
+        earlier = plan.findings[variant]
         try:
-            result = steps.conclude(basis.scheme, basis.manifest.cases, cases, basis.missing)
+            results[variant] = steps.conclude(basis.scheme, specs, cases, basis.missing, earlier)
+            own = results[variant].findings
         except Refused as refusal:
-            findings += about_variant(variant, refusal.findings)
-        else:
-            results[variant] = result
-            findings += about_variant(variant, result.findings)
+            own = refusal.findings
+        findings += own if variant == FULL else about_variant(variant, own)
     return results, findings
+
+
+def _conclude_runs(
+    basis: Basis, plan: Plan, outcomes: dict[str, dict[str, CaseOutcome]]
+) -> tuple[dict[str, Result], list[Finding]]:
+    scheme, specs = basis.scheme, basis.manifest.cases
+    return {
+        variant: steps.conclude_run(scheme, specs, cases, plan.findings[variant])
+        for variant, cases in outcomes.items()
+    }, []
+
+
+def _set_aside(session: Session, evaluation: Evaluation, results: dict[str, Result]) -> None:
+    """A container could spell out hidden images in its findings, or in which cases it leaves out.
+
+    So they go to its runs, which only organizers see, and the evaluation keeps the rehearsal's.
+    """
+    runs = hidden_runs(session, evaluation.submission_id)
+    for variant, result in results.items():
+        runs[variant].output_findings = encode_findings(result.findings)
+    evaluation.findings = last_rehearsal(session, evaluation.submission).findings
+    evaluation.results = {
+        variant: summary | {"missing_cases": []} for variant, summary in evaluation.results.items()
+    }
+    evaluation.cases_done = evaluation.cases_total = evaluation.version.case_count * len(results)
 
 
 def _summary(result: Result) -> dict[str, object]:

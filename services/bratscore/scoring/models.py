@@ -19,6 +19,8 @@ class Evaluation(Base):
     submission_id: Mapped[str] = mapped_column(ForeignKey("submissions.id"), index=True)
     version_id: Mapped[str] = mapped_column(ForeignKey("phase_versions.id"))
     status: Mapped[str]
+    # An image's run on public cases. It ends as `scored` if it passes, but has no result.
+    rehearsal: Mapped[bool] = mapped_column(default=False)
     cases_done: Mapped[int] = mapped_column(default=0)
     cases_total: Mapped[int]
     plan: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)  # Plan

@@ -36,7 +36,7 @@ class OutcomeKeys(BaseModel):
 
 
 class Plan(BaseModel):
-    findings: list[Finding]  # about the archive and its names
+    findings: dict[str, list[Finding]]  # by variant, about the archive and its names
     cases: dict[str, dict[str, OutcomeKeys]]  # by variant, then by case id
 
 

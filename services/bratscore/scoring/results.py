@@ -1,11 +1,10 @@
 """Where a result's tables are stored."""
 
+from bratscore.challenges.definition import FULL as FULL
 from bratscore.problems import NotFound
 from bratscore.scoring.models import Evaluation
 from bratscore.storage import Store
 from scoring_core.records import Result
-
-FULL = "full"  # the variant with every MRI sequence, which is the one that is ranked
 
 
 def _key(evaluation_id: str, variant: str, name: str) -> str:

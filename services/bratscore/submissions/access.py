@@ -34,7 +34,7 @@ def _under_version(session: Session, submission: Submission, number: int) -> Eva
         select(Evaluation)
         .join(Evaluation.version)
         .where(Evaluation.submission_id == submission.id, PhaseVersion.number == number)
-        .where(Evaluation.status == Status.SCORED)
+        .where(Evaluation.status == Status.SCORED, ~Evaluation.rehearsal)
     )
 
 
@@ -45,7 +45,14 @@ def shown_evaluation(session: Session, caller: Caller, submission: Submission) -
         published = phase.published_version
         return None if published is None else _under_version(session, submission, published)
     evaluation = session.get_one(Evaluation, submission.evaluation_id)
-    return evaluation if evaluation.status == Status.SCORED else None
+    return evaluation if evaluation.status == Status.SCORED and not evaluation.rehearsal else None
+
+
+def last_rehearsal(session: Session, submission: Submission) -> Evaluation:
+    rehearsals = select(Evaluation).where(
+        Evaluation.submission_id == submission.id, Evaluation.rehearsal
+    )
+    return session.scalars(rehearsals.order_by(Evaluation.created_at.desc()).limit(1)).one()
 
 
 def scored_evaluation(
@@ -62,5 +69,8 @@ def scored_evaluation(
     else:
         evaluation = _under_version(session, submission, version)
     if evaluation is None:
-        raise Conflict("no-result", f"There is no such result. The status is {submission.status}.")
+        why = f"The status is {submission.status}."
+        if submission.is_image and submission.status == Status.SCORED:
+            why = "Only a team's final entry is run on the hidden cases."
+        raise Conflict("no-result", f"There is no such result. {why}")
     return evaluation

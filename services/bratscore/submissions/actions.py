@@ -45,7 +45,8 @@ def retry(session: Session, caller: Caller, submission_id: str) -> None:
     last = select(Evaluation.status).where(Evaluation.submission_id == submission.id)
     if session.scalar(last.order_by(Evaluation.created_at.desc()).limit(1)) != Status.FAILED:
         raise Conflict("not-failed", "Only a submission whose last scoring failed can be retried.")
-    begin_evaluation(session, submission, version_of(session, phase, phase.latest_version))
+    version = version_of(session, phase, phase.latest_version)
+    begin_evaluation(session, submission, version, may_run=True)
     _audit_organizer(session, caller, "submission.retried", submission)
 
 
@@ -71,5 +72,7 @@ def read_archive(
 ) -> tuple[Submission, Iterator[bytes]]:
     with runtime.database.write() as session:
         submission = find_submission(session, caller, submission_id)
+        if submission.image_reference and not submission.size_bytes:
+            raise Conflict("not-fetched", "The image has not been copied from its registry.")
         _audit_organizer(session, caller, "submission.downloaded", submission)
     return submission, read_upload(runtime.store, submission.id)

@@ -28,6 +28,7 @@ class Received:
     sha256: str
     size_bytes: int
     arrived_at: datetime
+    image_reference: str | None = None
 
 
 def earlier_try(session: Session, phase: Phase, team_id: str, key: str | None) -> Submission | None:
@@ -83,12 +84,14 @@ def admit(
         size_bytes=received.size_bytes,
         arrived_at=received.arrived_at,
         status=Status.QUEUED,
+        image_reference=received.image_reference,
     )
     session.add(submission)
     session.flush()
     if grant:
         grant.submission_id = submission.id
-    begin_evaluation(session, submission, version_of(session, phase, phase.latest_version))
+    version = version_of(session, phase, phase.latest_version)
+    begin_evaluation(session, submission, version, may_run=True)
     with log_context(submission=submission.id):
         log.info("admitting %d bytes", submission.size_bytes)
     return submission

@@ -45,11 +45,12 @@ async def receive_submission(
         received = await _receive(request, runtime, lambda offset_bytes, part: None)
         return await run_in_threadpool(describe, admission.require_same_content(begun, received))
     phase_id, upload_id = begun
+    prefix = uploads.upload_prefix(upload_id)
 
     def store_part(offset_bytes: int, part: bytes) -> None:
         with database.write() as session:
             uploads.keep_upload(session, settings, upload_id)
-        runtime.store.put(uploads.part_key(upload_id, offset_bytes), part)
+        runtime.store.put(uploads.part_key(prefix, offset_bytes, part), part)
 
     def commit(received: Received) -> SubmissionView:
         with database.write() as session:

@@ -7,7 +7,7 @@ from email.utils import formatdate, make_msgid
 from urllib.parse import unquote, urlsplit
 
 from bratscore.settings import Settings
-from bratscore.submissions.models import Submission
+from bratscore.submissions.models import Status, Submission
 from bratscore.work.attempt import Attempt
 
 _TIMEOUT_SECONDS = 10
@@ -38,9 +38,12 @@ def _compose(settings: Settings, submission: Submission, recipients: list[str]) 
     message["Date"] = formatdate()
     message["Message-ID"] = make_msgid(domain="bratscore.invalid")
     message["Subject"] = f"[{phase.challenge_slug}/{phase.slug}] Submission {submission.status}"
+    ending = f"has ended as: {submission.status}"
+    if submission.is_image and submission.status == Status.SCORED:
+        ending = "has passed its rehearsal"
     lines = [
         f"{submission.filename}, which {submission.submitted_by} sent to {phase.challenge.title}"
-        f" for {submission.team.name}, has ended as: {submission.status}.",
+        f" for {submission.team.name}, {ending}.",
         "",
         f"bratscore status {submission.id}",
     ]

@@ -29,6 +29,13 @@ class Upload(Base):
     id: Mapped[Id]  # the submission takes it over
     team_id: Mapped[str] = mapped_column(ForeignKey("teams.id"), index=True)
     expires_at: Mapped[datetime]
+    # Only a resumable upload, which outlives its requests, uses the rest.
+    phase_id: Mapped[str | None] = mapped_column(ForeignKey("phases.id"))
+    length_bytes: Mapped[int | None]
+    offset_bytes: Mapped[int] = mapped_column(default=0)
+    sha256: Mapped[str | None]
+    filename: Mapped[str | None]
+    idempotency_key: Mapped[str | None]
 
 
 class Submission(Base):
@@ -51,9 +58,15 @@ class Submission(Base):
     status: Mapped[str]
     finished_at: Mapped[datetime | None]
     evaluation_id: Mapped[str | None]  # the evaluation that `status` speaks of
+    image_reference: Mapped[str | None]  # in a registry; `sha256` is then its digest
+    image_id: Mapped[str | None]  # once a runner has read the image
 
     phase: Mapped[Phase] = relationship(lazy="joined")
     team: Mapped[Team] = relationship(lazy="joined")
+
+    @property
+    def is_image(self) -> bool:
+        return self.phase.rules.containers is not None
 
 
 class FinalEntry(Base):

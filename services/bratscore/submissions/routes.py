@@ -20,6 +20,17 @@ _FILE_BODY = {
     "requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FILE_SCHEMA}}}
 }
 
+IdempotencyKey = Annotated[
+    str | None,
+    Header(max_length=255, description="A retry with the same key makes no second submission."),
+]
+
+
+def accepted(response: Response, view: SubmissionView) -> SubmissionView:
+    response.headers["Location"] = f"{API}/submissions/{view.id}"
+    response.headers["Retry-After"] = _POLL_SECONDS
+    return view
+
 
 @router.post(f"{PHASE}/submissions", status_code=202, openapi_extra=_FILE_BODY)
 async def submit(
@@ -28,16 +39,11 @@ async def submit(
     runtime: Run,
     caller: Who,
     name: Named,
-    idempotency_key: Annotated[
-        str | None,
-        Header(max_length=255, description="A retry with the same key makes no second submission."),
-    ] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> SubmissionView:
     """Answers once the file and the submission are stored. Then poll the `Location`."""
     view = await receive_submission(request, runtime, caller, name, idempotency_key or None)
-    response.headers["Location"] = f"{API}/submissions/{view.id}"
-    response.headers["Retry-After"] = _POLL_SECONDS
-    return view
+    return accepted(response, view)
 
 
 @router.get(f"{PHASE}/submissions")

@@ -32,6 +32,11 @@ class Progress(View):
     cases_total: int
 
 
+class ImageView(View):
+    reference: str | None = Field(description="Null for an uploaded archive.")
+    id: str | None = Field(description="The digest of its configuration, once it has been read.")
+
+
 class SubmissionBrief(View):
     id: str
     challenge: str
@@ -48,6 +53,7 @@ class SubmissionBrief(View):
 class SubmissionView(SubmissionBrief):
     sha256: str
     size_bytes: int
+    image: ImageView | None = Field(description="Null for predictions.")
     message: str = Field(description="The status in a sentence.")
     progress: Progress
     queue_position: int | None = Field(description="1 is next. Null once work has begun.")

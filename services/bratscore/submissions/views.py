@@ -8,19 +8,28 @@ from sqlalchemy.orm import Session
 from bratscore.accounts.caller import Caller
 from bratscore.accounts.teams import team_named
 from bratscore.challenges.access import PhaseName, find_phase, is_sealed
+from bratscore.containers.runs import RUNNER_QUEUE
 from bratscore.schemas import decode_cells, encode_cells
 from bratscore.scoring.models import Evaluation
 from bratscore.scoring.results import FULL
-from bratscore.submissions.access import find_submission, shown_evaluation, visible_submissions
+from bratscore.submissions.access import (
+    find_submission,
+    last_rehearsal,
+    shown_evaluation,
+    visible_submissions,
+)
 from bratscore.submissions.models import UNFINISHED, FinalEntry, Status, Submission
 from bratscore.submissions.schemas import (
+    ImageView,
     Progress,
     SubmissionBrief,
     SubmissionView,
     Summary,
     VariantView,
 )
+from bratscore.work.broker import SCORING_QUEUE
 from bratscore.work.jobs import live_slots
+from bratscore.work.models import Job
 from scoring_core.records import Cell
 
 _MESSAGES = {
@@ -33,6 +42,15 @@ _MESSAGES = {
 }
 _NO_WORKER = "No worker is alive. The submission is safe, and will be scored when one is back."
 _SEALED = "Scored. The result stays sealed until the organizers publish the ranking."
+_BEFORE_HIDDEN_RUN = {
+    Status.QUEUED: "Waiting for its rehearsal.",
+    Status.RUNNING: "Being rehearsed on public cases.",
+    Status.SCORED: (
+        "It passed its rehearsal. Each team's final entry is run on the hidden cases after the"
+        " deadline, and its scores come out with the ranking."
+    ),
+    Status.INVALID: "It failed its rehearsal: see the findings and the log. It cost no quota.",
+}
 
 
 def _brief(submission: Submission, final: bool) -> SubmissionBrief:
@@ -81,16 +99,25 @@ def submission_view(session: Session, caller: Caller, submission_id: str) -> Sub
     shown = shown_evaluation(session, caller, submission) if status is Status.SCORED else None
     evaluation = shown or session.get_one(Evaluation, submission.evaluation_id)
     sealed = is_sealed(submission.phase, caller)
-    workers = live_slots(session) if status in UNFINISHED else None
     message = _SEALED if sealed and status is Status.SCORED else _MESSAGES[status]
+    image = None
+    if submission.is_image:
+        image = ImageView(reference=submission.image_reference, id=submission.image_id)
+    if image and not shown:
+        # Nothing here may change when the entry meets the hidden cases.
+        evaluation = evaluation if evaluation.rehearsal else last_rehearsal(session, submission)
+        message = _BEFORE_HIDDEN_RUN.get(status, message)
+    queue = RUNNER_QUEUE if image else SCORING_QUEUE
+    workers = live_slots(session, queue) if status in UNFINISHED else None
     final = session.scalar(select(exists().where(FinalEntry.submission_id == submission.id)))
     return SubmissionView(
         **dict(_brief(submission, bool(final))),
         sha256=submission.sha256,
         size_bytes=submission.size_bytes,
+        image=image,
         message=_NO_WORKER if workers == 0 else message,
         progress=Progress(cases_done=evaluation.cases_done, cases_total=evaluation.cases_total),
-        queue_position=_queue_position(session, submission) if status is Status.QUEUED else None,
+        queue_position=_place(session, submission, queue) if status is Status.QUEUED else None,
         workers_alive=workers,
         findings=evaluation.findings,
         scheme=evaluation.version.scheme_name,
@@ -102,15 +129,17 @@ def submission_view(session: Session, caller: Caller, submission_id: str) -> Sub
     )
 
 
-def _queue_position(session: Session, submission: Submission) -> int:
+def _place(session: Session, submission: Submission, queue: str) -> int:
     ahead = select(func.count()).where(
-        Submission.status == Status.QUEUED, Submission.arrived_at < submission.arrived_at
+        Submission.status == Status.QUEUED,
+        Submission.arrived_at < submission.arrived_at,
+        exists().where(Job.submission_id == Submission.id, Job.queue == queue),
     )
     return (session.scalar(ahead) or 0) + 1
 
 
 def _result_fields(evaluation: Evaluation, status: Status, *, with_scores: bool) -> dict[str, Any]:
-    if status is not Status.SCORED:
+    if status is not Status.SCORED or evaluation.rehearsal:
         return {"missing_policy": evaluation.version.missing}
     summaries = {name: Summary.model_validate(each) for name, each in evaluation.results.items()}
     full = summaries.pop(FULL)
