@@ -78,7 +78,7 @@ def convention_of(scheme: Scheme[Any]) -> Convention | None:
     for convention, meanings in MEANINGS.items():
         enhancing = {label for label, tissues in meanings.items() if tissues is Tissue.ENHANCING}
         rest = {label for label, tissues in meanings.items() if tissues in _REST_OF_CORE}
-        if shown == (enhancing, enhancing | rest):
+        if shown == (frozenset(enhancing), frozenset(enhancing | rest)):
             return convention
     return None
 

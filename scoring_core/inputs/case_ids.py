@@ -46,7 +46,8 @@ class CaseIndex:
             digits = _trailing_digits(fields)
             if digits and len(digits[0]) >= 3:
                 self._by_digits.setdefault(digits, []).append(case)
-            if "brats" in case.casefold() and (number := _final_number(fields)):
+            number = _final_number(fields)
+            if number and ("brats" in case.casefold() or not number.start()):
                 self._by_number.setdefault(number[0], []).append(case)
         self._lengths = sorted({len(fields) for fields in self._whole if fields}, reverse=True)
 
@@ -57,7 +58,7 @@ class CaseIndex:
         """The case whose id ends the name, then any other that the name could mean."""
         for length in self._lengths:
             prefix, tail = fields[:-length], fields[-length:]
-            if tail in self._whole and not _continues_number(prefix, tail):
+            if self.exactly(tail) and not _continues_number(prefix, tail):
                 return list(dict.fromkeys([*self._whole[tail], *self.within(prefix)]))
         if (number := _final_number(fields)) and number[0] in self._by_number:
             before = number.string[: number.start()]
@@ -89,4 +90,6 @@ def _continues_number(prefix: Fields, tail: Fields) -> bool:
 def _same_cohort(before_number: str, case: str) -> bool:
     """False for BraTS-GLI-00132-000 against BraTS-MET-00132-000: two patients, one number."""
     cohort = _COHORT.search(before_number)
-    return cohort is None or (cohort[1] or cohort[2]) in case.casefold()
+    if cohort is None or "brats" not in case.casefold():
+        return True
+    return (cohort[1] or cohort[2]) in case.casefold()

@@ -72,6 +72,13 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _refuse_tricks(event: Any, open_anchors: list[str | None]) -> None:
+    if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
+        raise yaml.MarkedYAMLError(None, None, "a tag, or unquoted text with !", event.start_mark)
+    if isinstance(event, yaml.AliasEvent) and event.anchor in open_anchors:
+        raise yaml.YAMLError(f"&{event.anchor}, a value that holds itself")
+
+
 def _refuse_oversize(content: bytes) -> None:
     if len(content) > MAX_BYTES:
         raise yaml.YAMLError(f"over {MAX_BYTES:,} bytes")
@@ -80,6 +87,7 @@ def _refuse_oversize(content: bytes) -> None:
     sizes: dict[str | None, int] = {}
     for event in yaml.parse(content, _TextLoader):
         count += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        _refuse_tricks(event, [anchor for anchor, _ in open_collections])
         if isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, count))
         elif isinstance(event, yaml.CollectionEndEvent):

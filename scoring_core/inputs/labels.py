@@ -97,11 +97,12 @@ def _extent(line: Any) -> slice:
 def _occupied_box(slab: NDArray[Any]) -> Box:
     """The box of a (k, j, i) slab outside which every bit is 0, whatever the type."""
     bits = slab.view(f"u{slab.itemsize}")
-    plane = bits[0] if len(bits) == 1 else np.bitwise_or.reduce(bits, axis=0)
-    columns = _extent(np.bitwise_or.reduce(plane, axis=0))
-    rows = _extent(plane[:, columns].any(axis=1))
-    ends_filled = bits[0, rows, columns].any() and bits[-1, rows, columns].any()
-    slices = slice(0, len(bits)) if ends_filled else _extent(bits[:, rows, columns].any((1, 2)))
+    plane = bits[0] if len(bits) == 1 else bits.max(axis=0)
+    rows = _extent(plane.max(axis=1))
+    columns = _extent(plane[rows].max(axis=0, initial=0))
+    box = bits[:, rows, columns]
+    ends_filled = np.count_nonzero(box[0]) and np.count_nonzero(box[-1])
+    slices = slice(0, len(box)) if ends_filled else _extent(box.max(axis=(1, 2), initial=0))
     return slices, rows, columns
 
 
@@ -138,8 +139,7 @@ class LabelCollector:
             self._not_finite = True
             return None
         self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
-        if values.dtype.kind == "f":
-            rounded = np.rint(values)
+        if values.dtype.kind == "f" and not np.array_equal(rounded := np.rint(values), values):
             gaps = np.abs(values - rounded)
             if gaps.max() > LABEL_TOLERANCE + _FLOAT32_SLACK:
                 self._fraction = float(values.flat[gaps.argmax()])

@@ -155,6 +155,8 @@ def find_cases(files: Sequence[InputFile], roles: Sequence[Role] = (REFERENCE_LA
         beside = role == roles[0] and _stands_beside(case, suffix, certain, all_cases)
         if role is None or role not in roles or beside:
             findings.append(ignored(file.name, "an MRI volume or another image"))
+        elif not split_fields(case):
+            findings.append(UNKNOWN_CASE.at(file.name, found="no id", expected="letters or digits"))
         else:
             claims.append(_Claim(spellings.setdefault(split_fields(case), case), role.name, file))
     return _assemble(claims, roles, findings, spellings.values(), "BraTS-GLI-00001-000")

@@ -52,9 +52,12 @@ class Gunzipped:
         self._gzip = gzip_ng.GzipNGFile(fileobj=self._source, mode="rb")
 
     def read(self, size: int, /) -> bytes:
-        # An endless name field or run of empty blocks takes input without giving any output.
+        # An endless run of empty blocks or members takes input without giving any output.
         self._source.allowance_bytes = 2 * size + _SLACK_BYTES
-        piece: bytes = self._gzip.read(size)
+        try:
+            piece: bytes = self._gzip.read(size)
+        except OverflowError as error:
+            raise BadGzipFile("an oversized header") from error
         return piece
 
 

@@ -71,7 +71,7 @@ def _decompressor(archive: BinaryIO) -> Reader | None:
         return None
     if head.startswith(GZIP_MAGIC):
         return Gunzipped(b"", archive)
-    if head.startswith(b"BZh"):
+    if head.startswith(b"BZh") and head.startswith(b"1AY&SY", 4):
         return _Decompressed(bz2.BZ2Decompressor, archive)
     if head.startswith(b"\xfd7zXZ\0"):
         return _Decompressed(partial(lzma.LZMADecompressor, memlimit=_XZ_MEMORY_BYTES), archive)

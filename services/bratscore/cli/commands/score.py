@@ -1,16 +1,22 @@
 """`bratscore score`."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bratscore.cli import options
+from bratscore.cli.cohorts import print_cohorts
 from bratscore.cli.output import print_findings
+from bratscore.cli.outputs import check_outputs
 from bratscore.cli.progress import progress_bar
 from scoring_core.findings import group_findings
+from scoring_core.scheme import Scheme
+
+if TYPE_CHECKING:
+    from scoring_core.pipeline import Scored
 
 app = typer.Typer()
 
@@ -25,6 +31,20 @@ def score(
     out: Annotated[
         Path | None, typer.Option(help="Where the CSV goes. By default standard output.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Also write a page with plots and the worst cases (HTML).")
+    ] = None,
+    lesions: Annotated[
+        Path | None, typer.Option(help="Also write one row for each lesion (CSV).")
+    ] = None,
+    cohorts: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            help="A CSV of case, cohort and optionally scheme: summarise each cohort.",
+        ),
+    ] = None,
     missing: options.Missing = None,
     jobs: options.Jobs = None,
 ) -> None:
@@ -34,9 +54,15 @@ def score(
 
     if out == Path("-"):
         out = None
-    if out:
-        options.check_output(out, [ref, pred, Path(scheme)])
+    inputs = [ref, pred, Path(scheme), *([cohorts] if cohorts else [])]
+    check_outputs({"--out": out, "--report": report, "--lesions": lesions}, inputs)
     loaded = options.scheme_option(scheme)
+    if cohorts:
+        from scoring_core.segmentation.cohorts import with_cohorts
+
+        loaded = with_cohorts(loaded, cohorts)
+    if lesions and not _has_lesions(loaded):
+        raise typer.BadParameter(f"{loaded.name} scores no label maps", param_hint="--lesions")
     with progress_bar("Scoring") as progress:
         scored = score_submission(loaded, ref, pred, missing=missing, jobs=jobs, progress=progress)
     if out:
@@ -47,3 +73,37 @@ def score(
     print_findings(group_findings(scored.findings))
     with redirect_stdout(sys.stdout if out else sys.stderr):
         print_summary(loaded, scored.result)
+        print_cohorts(loaded, scored.result)
+    if report or lesions:
+        _explain(loaded, scored, ref, pred, report, lesions, jobs)
+
+
+def _has_lesions(scheme: Scheme[Any]) -> bool:
+    from scoring_core.pictures import Viewable
+
+    return isinstance(scheme, Viewable)
+
+
+def _explain(
+    scheme: Scheme[Any],
+    scored: "Scored",
+    ref: Path,
+    pred: Path,
+    report: Path | None,
+    lesions: Path | None,
+    jobs: int | None,
+) -> None:
+    """Reads the files a second time, so that plain scoring keeps nothing of a case."""
+    from scoring_core.lesion_table import lesions_csv, open_pairs
+
+    with open_pairs(scheme, ref, pred) if _has_lesions(scheme) else nullcontext({}) as pairs:
+        if report:
+            from bratscore.reports.standalone import write_report
+
+            options.write_whole(report, write_report(scheme, scored, pred.absolute().name, pairs))
+        if lesions:
+            counted = [
+                pairs[spec.id] for spec in scored.specs if spec.row_name in scored.result.rows
+            ]
+            with progress_bar("Listing lesions") as progress:
+                options.write_whole(lesions, lesions_csv(scheme, counted, jobs, progress))
