@@ -17,7 +17,7 @@ from sqlalchemy import delete, update
 from bratscore.database.columns import utcnow
 from bratscore.runtime import Runtime
 from bratscore.submissions.models import Upload
-from bratscore.work.broker import queue_folder
+from bratscore.work.broker import SCORING_QUEUE, queue_folder
 from bratscore.work.models import Job, WorkerSlot
 
 _RESTART_PAUSE_SECONDS = 1
@@ -49,11 +49,11 @@ def _forget_last_run(runtime: Runtime, data: Path) -> None:
     shutil.rmtree(queue_folder(data))
     queue_folder(data).mkdir()
     with runtime.database.write() as session:
-        session.execute(
-            update(Job).where(Job.lease_token.is_not(None)).values(lease_until=utcnow())
-        )
+        # A runner of containers is a process of its own, and outlives the server.
+        ours = update(Job).where(Job.queue == SCORING_QUEUE, Job.lease_token.is_not(None))
+        session.execute(ours.values(lease_until=utcnow()))
         session.execute(update(Upload).values(expires_at=utcnow()))
-        session.execute(delete(WorkerSlot))
+        session.execute(delete(WorkerSlot).where(WorkerSlot.queue == SCORING_QUEUE))
 
 
 def _keep_worker(data: Path, processes: int, stopping: threading.Event) -> None:
