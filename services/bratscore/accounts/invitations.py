@@ -7,10 +7,27 @@ from sqlalchemy.orm import Session, joinedload
 
 from bratscore.accounts.caller import Caller
 from bratscore.accounts.models import Invitation, User
-from bratscore.accounts.schemas import Acceptance, InvitationView, IssuedInvitation, Roles
+from bratscore.accounts.passwords import hash_password, set_password
+from bratscore.accounts.pending import open_invitations
+from bratscore.accounts.schemas import (
+    Acceptance,
+    InvitationView,
+    IssuedInvitation,
+    IssuedToken,
+    NewToken,
+    Roles,
+    Welcome,
+)
 from bratscore.accounts.teams import ensure_team, manages
-from bratscore.accounts.tokens import hash_secret, new_secret, revoke_all
-from bratscore.accounts.users import add_roles, ensure_user, passwords, user_with_email, vouch_for
+from bratscore.accounts.tokens import (
+    hash_secret,
+    issue_own_token,
+    issue_token,
+    lock_user,
+    new_secret,
+    reauthenticate,
+)
+from bratscore.accounts.users import add_roles, user_with_email, vouch_for
 from bratscore.audit.log import record
 from bratscore.challenges.access import find_challenge
 from bratscore.database.columns import utcnow
@@ -20,15 +37,10 @@ LIFETIME = timedelta(days=14)
 MAX_OPEN_PER_TEAM = 50
 
 
-def _open() -> Select[Invitation]:
-    return select(Invitation).where(
-        Invitation.accepted_at.is_(None), Invitation.expires_at > utcnow()
-    )
-
-
 def invite(session: Session, caller: Caller, roles: Roles, base_url: str) -> IssuedInvitation:
     """A site organizer's invitation without a role lets an existing user set a new password."""
     caller.require_signed_in()
+    caller = reauthenticate(session, caller)
     if roles.site_organizer or not (roles.team or roles.organizer_of):
         caller.require_site_organizer()
     if roles.organizer_of:
@@ -38,7 +50,7 @@ def invite(session: Session, caller: Caller, roles: Roles, base_url: str) -> Iss
     if team is not None:
         if not manages(caller, team):
             raise Forbidden("not-your-team", "Only the team or a site organizer may invite to it.")
-        pending = _open().where(Invitation.team_id == team.id).subquery()
+        pending = open_invitations().where(Invitation.team_id == team.id).subquery()
         if (session.scalar(select(func.count()).select_from(pending)) or 0) >= MAX_OPEN_PER_TEAM:
             raise Conflict("too-many-invitations", "The team has too many open invitations.")
     secret = new_secret()
@@ -60,39 +72,71 @@ def invite(session: Session, caller: Caller, roles: Roles, base_url: str) -> Iss
     return IssuedInvitation(**dict(invitation_view(invitation)), secret=secret, link=link)
 
 
-def find_invitation(session: Session, secret: str) -> Invitation:
-    query = _open().where(Invitation.secret_sha256 == hash_secret(secret))
-    invitation = session.scalar(query.with_for_update())
+def _find(session: Session, secret: str, *, lock: bool = False) -> Invitation:
+    query = open_invitations().where(Invitation.secret_sha256 == hash_secret(secret))
+    invitation = session.scalar(query.with_for_update() if lock else query)
     if invitation is None:
         raise NotFound("invitation; it may have expired or been used")
     return invitation
 
 
-def accept(session: Session, caller: Caller, acceptance: Acceptance) -> User:
+def _opens_account(invitation: Invitation, user: User | None) -> bool:
     """The inviter sees the link, so only a site organizer's opens an account that exists."""
-    invitation = find_invitation(session, acceptance.secret)
+    return user is None or invitation.vouched
+
+
+def welcome(session: Session, secret: str) -> Welcome:
+    invitation = _find(session, secret)
     user = user_with_email(session, invitation.email)
-    if user is not None and not invitation.vouched and caller.user_id != user.id:
+    opens_account = _opens_account(invitation, user)
+    gives_role = invitation.team_id or invitation.organizer_of or invitation.site_organizer
+    keeps_a_way_in = user and user.vouched and (user.password_hash or user.oidc_subject)
+    return Welcome(
+        **dict(invitation_view(invitation)),
+        opens_account=opens_account,
+        needs_password=opens_account and not (gives_role and keeps_a_way_in),
+    )
+
+
+def accept(session: Session, caller: Caller, acceptance: Acceptance) -> User | None:
+    """Returns the account if the link opens it, and None if it only adds roles to the caller's."""
+    invitation = _find(session, acceptance.secret, lock=True)
+    user = user_with_email(session, invitation.email)
+    opens_account = _opens_account(invitation, user)
+    if user is None:
+        user = User(email=invitation.email)  # a conflict, if another request has just made it
+        session.add(user)
+        session.flush()
+    elif not opens_account and caller.user_id != user.id:
         raise Forbidden("sign-in-first", f"Sign in as {invitation.email} to accept this.")
-    user = user or ensure_user(session, invitation.email)
+    elif not opens_account and acceptance.password:
+        # Or a stolen token could invite itself, and so replace the password.
+        raise Forbidden("keeps-password", "This invitation cannot change your password.")
+    lock_user(session, user.id)
+    invitation.accepted_at = utcnow()
     if invitation.vouched:
         vouch_for(session, user)
     add_roles(user, invitation.team, invitation.organizer_of, invitation.site_organizer)
     if acceptance.password:
-        user.password_hash = passwords.hash(acceptance.password)
-        revoke_all(session, user, "session")
-    invitation.accepted_at = utcnow()
+        set_password(session, user, hash_password(acceptance.password))
     accepter = Caller(name=user.email)
     record(session, accepter, "invitation.accepted", invitation.organizer_of, id=invitation.id)
-    return user
+    return user if opens_account else None
+
+
+def accept_for_token(session: Session, caller: Caller, acceptance: Acceptance) -> IssuedToken:
+    wanted = NewToken(name="invitation")
+    if opened := accept(session, caller, acceptance):
+        return issue_token(session, opened, wanted)
+    return issue_own_token(session, caller, wanted)
 
 
 def _visible(caller: Caller) -> Select[Invitation]:
     caller.require_signed_in()
     if caller.site_organizer:
-        return _open()
+        return open_invitations()
     to_own_team = Invitation.team_id.is_not(None) & (Invitation.team_id == caller.team_id)
-    return _open().where(or_(Invitation.invited_by == caller.name, to_own_team))
+    return open_invitations().where(or_(Invitation.invited_by == caller.name, to_own_team))
 
 
 def list_invitations(session: Session, caller: Caller) -> list[InvitationView]:

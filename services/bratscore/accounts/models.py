@@ -51,7 +51,7 @@ class Token(Base):
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id"), index=True)
     secret_sha256: Mapped[str] = mapped_column(unique=True)
     kind: Mapped[str]  # "api" or "session"
-    name: Mapped[str]
+    name: Mapped[str]  # of a session: the id of the API token that opened it, or empty
     created_at: Mapped[CreatedAt]
     expires_at: Mapped[datetime | None]
     revoked_at: Mapped[datetime | None]

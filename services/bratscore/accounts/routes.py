@@ -40,6 +40,13 @@ def remove_organizer(db: Db, caller: Who, user_id: str, challenge: str | None = 
         users.remove_organizer(session, caller, user_id, challenge)
 
 
+@router.delete("/users/{user_id}/access", status_code=204)
+def revoke_access(db: Db, caller: Who, user_id: str) -> None:
+    """Ends the user's roles, password, tokens, sessions and invitations. Site organizers only."""
+    with db.write() as session:
+        users.revoke_access(session, caller, user_id)
+
+
 @router.post("/access", status_code=201)
 def grant_access(db: Db, caller: Who, wanted: NewAccess) -> IssuedToken:
     """Creates the user and team if missing, and issues a token. Site organizers only."""
@@ -107,8 +114,7 @@ def invite(db: Db, caller: Who, roles: Roles, base_url: BaseUrl) -> IssuedInvita
 def accept_invitation(db: Db, caller: Who, acceptance: Acceptance) -> IssuedToken:
     """Needs no token, and returns one."""
     with db.write() as session:
-        user = invitations.accept(session, caller, acceptance)
-        return tokens.issue_token(session, user, NewToken(name="invitation"))
+        return invitations.accept_for_token(session, caller, acceptance)
 
 
 @router.delete("/invitations/{invitation_id}", status_code=204)

@@ -22,7 +22,8 @@ Email = Annotated[
     StringConstraints(pattern=r"^[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+$"),
     Field(examples=["team@example.org"]),
 ]
-Password = Annotated[str, StringConstraints(min_length=12, max_length=256)]
+MIN_PASSWORD_CHARS = 12
+Password = Annotated[str, StringConstraints(min_length=MIN_PASSWORD_CHARS, max_length=256)]
 
 
 class NewToken(Request):
@@ -52,6 +53,11 @@ class NewTeam(Request):
 class Acceptance(Request):
     secret: Annotated[str, StringConstraints(max_length=200)]
     password: Password | None = None
+
+
+class PasswordChange(Request):
+    current_password: Annotated[str, StringConstraints(max_length=256)] = ""
+    new_password: Password
 
 
 class TokenView(View):
@@ -89,6 +95,13 @@ class InvitationView(View):
     site_organizer: bool
     invited_by: str
     expires_at: datetime
+
+
+class Welcome(InvitationView):
+    """What the holder of an invitation's link is told."""
+
+    opens_account: bool  # otherwise its owner signs in first
+    needs_password: bool
 
 
 class IssuedInvitation(InvitationView):

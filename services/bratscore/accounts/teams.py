@@ -6,8 +6,10 @@ from sqlalchemy import or_, select
 from sqlalchemy.orm import Session, selectinload
 
 from bratscore.accounts.caller import Caller
-from bratscore.accounts.models import Team, User
+from bratscore.accounts.models import Invitation, Team, User
+from bratscore.accounts.pending import end_invitations
 from bratscore.accounts.schemas import TeamView, UserView
+from bratscore.accounts.tokens import lock_user
 from bratscore.audit.log import record
 from bratscore.database.engine import insert_new
 from bratscore.problems import Conflict, NotFound
@@ -63,15 +65,15 @@ def list_teams(session: Session, caller: Caller) -> list[TeamView]:
 
 def remove_member(session: Session, caller: Caller, team_id: str, user_id: str) -> None:
     caller.require_signed_in()
-    user = session.get(User, user_id)
-    if (
-        user is None
-        or user.team is None
-        or user.team.id != team_id
-        or not manages(caller, user.team)
-    ):
+    team = session.get(Team, team_id)
+    if team is None or not manages(caller, team):
         raise NotFound("team member")
-    record(session, caller, "team.member-removed", None, team=user.team.name, user=user.email)
+    user = lock_user(session, user_id)
+    if user.team_id != team.id:
+        raise NotFound("team member")
+    theirs = (Invitation.invited_by == user.email) | (Invitation.email == user.email)
+    end_invitations(session, Invitation.team_id == team.id, theirs)
+    record(session, caller, "team.member-removed", None, team=team.name, user=user.email)
     user.team = None
 
 

@@ -1,11 +1,12 @@
 """API tokens and browser sessions. A secret has 256 random bits, so a plain hash protects it."""
 
 import hashlib
+import hmac
 import secrets
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
 from bratscore.accounts.caller import Caller
@@ -27,16 +28,32 @@ def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def _is_live(token: Token) -> bool:
-    return token.revoked_at is None and (token.expires_at is None or token.expires_at > utcnow())
+def derive_secret(secret: str, purpose: str) -> str:
+    """A value that only the secret's holder can work out, and that does not give it away."""
+    return hmac.new(secret.encode(), purpose.encode(), "sha256").hexdigest()
 
 
-def authenticate(session: Session, secret: str, kind: TokenKind = "api") -> Caller:
-    token = session.scalar(
-        select(Token).where(Token.secret_sha256 == hash_secret(secret), Token.kind == kind)
-    )
-    if token is None or not _is_live(token):
+def _is_live() -> ColumnElement[bool]:
+    return Token.revoked_at.is_(None) & (Token.expires_at.is_(None) | (Token.expires_at > utcnow()))
+
+
+def _live_token(session: Session, *which: ColumnElement[bool]) -> Token:
+    token = session.scalar(select(Token).where(*which, _is_live()))
+    if token is None:
         raise Unauthenticated("bad-token", "The token is unknown, expired or revoked.")
+    return token
+
+
+def _api_token(session: Session, token: Token) -> Token | None:
+    """The token itself or, for a session, the one that it was opened with, if any."""
+    if token.kind == "api":
+        return token
+    return _live_token(session, Token.id == token.name) if token.name else None
+
+
+def _caller(session: Session, *which: ColumnElement[bool]) -> Caller:
+    token = _live_token(session, *which)
+    _api_token(session, token)  # a session ends with the token that opened it
     user = token.user
     return Caller(
         name=user.email,
@@ -47,6 +64,34 @@ def authenticate(session: Session, secret: str, kind: TokenKind = "api") -> Call
         site_organizer=user.site_organizer,
         challenges=frozenset(each.challenge for each in user.organizes),
     )
+
+
+def authenticate(session: Session, secret: str, kind: TokenKind = "api") -> Caller:
+    return _caller(session, Token.secret_sha256 == hash_secret(secret), Token.kind == kind)
+
+
+def lock_user(session: Session, user_id: str) -> User:
+    """Held while access is made or taken away, so that nothing new slips past a revocation."""
+    session.flush()
+    query = select(User).where(User.id == user_id).with_for_update(of=User, key_share=True)
+    user = session.scalar(query.execution_options(populate_existing=True))
+    if user is None:
+        raise NotFound("user")
+    return user
+
+
+def reauthenticate(session: Session, caller: Caller) -> Caller:
+    """The caller as they are now, and stay until the transaction ends."""
+    if caller.user_id is None:
+        return caller
+    lock_user(session, caller.user_id)
+    return _caller(session, Token.id == caller.token_id)
+
+
+def access_ends_at(session: Session, caller: Caller) -> datetime | None:
+    """When the API token that the caller came with expires."""
+    token = _api_token(session, session.get_one(Token, caller.token_id))
+    return token.expires_at if token else None
 
 
 def issue_token(
@@ -67,16 +112,12 @@ def issue_token(
 
 def issue_own_token(session: Session, caller: Caller, wanted: NewToken) -> IssuedToken:
     """A token made with another token cannot outlive it."""
-    user = session.get_one(User, caller.require_user())
-    held = select(func.count()).where(
-        Token.user_id == user.id, Token.kind == "api", Token.revoked_at.is_(None)
-    )
+    user = session.get_one(User, reauthenticate(session, caller).require_user())
+    held = select(func.count()).where(Token.user_id == user.id, Token.kind == "api", _is_live())
     if (session.scalar(held) or 0) >= MAX_TOKENS_PER_USER:
         raise Conflict("too-many-tokens", f"You have {MAX_TOKENS_PER_USER} tokens. Revoke one.")
-    used = session.get_one(Token, caller.token_id)
-    if used.kind == "api" and used.expires_at:
-        expires_at = min(used.expires_at, wanted.expires_at or used.expires_at)
-        wanted = wanted.model_copy(update={"expires_at": expires_at})
+    if limit := access_ends_at(session, caller):
+        wanted = wanted.model_copy(update={"expires_at": min(limit, wanted.expires_at or limit)})
     issued = issue_token(session, user, wanted)
     if caller.is_organizer:
         record(session, caller, "token.issued", None, token=issued.id, user=user.email)

@@ -1,20 +1,18 @@
 """Accounts and their roles."""
 
-from pwdlib import PasswordHash
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from bratscore.accounts.caller import Caller
-from bratscore.accounts.models import Organizer, Team, User
+from bratscore.accounts.models import Invitation, Organizer, Team, User
+from bratscore.accounts.pending import end_invitations
 from bratscore.accounts.schemas import IssuedToken, NewAccess, UserView
 from bratscore.accounts.teams import ensure_team, user_view
-from bratscore.accounts.tokens import issue_token, revoke_all
+from bratscore.accounts.tokens import issue_token, lock_user, revoke_all
 from bratscore.audit.log import record
 from bratscore.challenges.access import find_challenge
 from bratscore.database.engine import insert_new
-from bratscore.problems import Conflict, NotFound
-
-passwords = PasswordHash.recommended()
+from bratscore.problems import Conflict
 
 
 def user_with_email(session: Session, email: str) -> User | None:
@@ -32,10 +30,15 @@ def vouch_for(session: Session, user: User) -> None:
     A teammate can invite any address and accept the link. Whatever they set up must stop working
     before the real owner is given the account.
     """
-    if not user.vouched:
+    if not lock_user(session, user.id).vouched:
         user.vouched = True
-        user.password_hash = None
-        revoke_all(session, user, "api", "session")
+        _end_credentials(session, user)
+
+
+def _end_credentials(session: Session, user: User) -> None:
+    user.password_hash = user.oidc_subject = None
+    revoke_all(session, user, "api", "session")
+    end_invitations(session, Invitation.invited_by == user.email)
 
 
 def add_roles(user: User, team: Team | None, organizer_of: str | None, site: bool) -> None:
@@ -78,10 +81,19 @@ def list_users(session: Session, caller: Caller) -> list[UserView]:
 def remove_organizer(session: Session, caller: Caller, user_id: str, challenge: str | None) -> None:
     """Take away the role for one challenge or, with none named, for the site."""
     caller.require_site_organizer()
-    user = session.get(User, user_id)
-    if user is None:
-        raise NotFound("user")
+    user = lock_user(session, user_id)
+    end_invitations(session, Invitation.invited_by == user.email)
     if challenge is None:
         user.site_organizer = False
     user.organizes = [each for each in user.organizes if each.challenge != challenge]
     record(session, caller, "organizer.removed", challenge, user=user.email)
+
+
+def revoke_access(session: Session, caller: Caller, user_id: str) -> None:
+    """Ends every role and every way in. A site organizer's invitation reopens the account."""
+    caller.require_site_organizer()
+    user = lock_user(session, user_id)
+    _end_credentials(session, user)
+    end_invitations(session, Invitation.email == user.email)
+    user.team, user.organizes, user.site_organizer = None, [], False
+    record(session, caller, "access.revoked", None, user=user.email)

@@ -14,6 +14,7 @@ from bratscore.api.bodies import BodyLimit
 from bratscore.api.dependencies import API
 from bratscore.api.errors import MEDIA_TYPE, ProblemDocument, add_error_handlers
 from bratscore.runtime import Runtime
+from bratscore.web.site import add_pages, respond_to_error
 
 _DEFAULT_HEADERS = {
     "Cache-Control": "no-store",
@@ -59,10 +60,11 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.runtime = runtime
     app.add_middleware(BodyLimit)
     app.add_middleware(DefaultHeaders)
-    add_error_handlers(app)
+    add_error_handlers(app, respond_to_error)
     app.include_router(health.router)
     # Each feature folder has its REST routes in routes.py.
     for routes in sorted(Path(__file__).parents[1].glob("*/routes.py")):
         module = importlib.import_module(f"bratscore.{routes.parent.name}.routes")
         app.include_router(module.router, prefix=API, responses=_PROBLEMS)
+    add_pages(app)
     return app

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from http import HTTPStatus
 
@@ -78,13 +79,15 @@ def problem_headers(problem: ProblemDocument, error: Exception) -> dict[str, str
     return headers
 
 
-async def _respond(request: Request, error: Exception) -> Response:
+def problem_response(error: Exception) -> Response:
     problem = describe(error)
     body = problem.model_dump_json(exclude_none=True)
     return Response(body, problem.status, problem_headers(problem, error), MEDIA_TYPE)
 
 
-def add_error_handlers(app: FastAPI) -> None:
+def add_error_handlers(
+    app: FastAPI, respond: Callable[[Request, Exception], Awaitable[Response]]
+) -> None:
     expected = (Problem, Refused, RequestValidationError, HTTPException, ClientDisconnect)
     for kind in (*expected, DataError, UnicodeError, IntegrityError, *OUTAGES, Exception):
-        app.add_exception_handler(kind, _respond)
+        app.add_exception_handler(kind, respond)

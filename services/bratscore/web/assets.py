@@ -1,0 +1,37 @@
+"""Stylesheets and scripts, under addresses that change with their content."""
+
+import hashlib
+import mimetypes
+from functools import cache
+from pathlib import Path
+
+from fastapi import APIRouter, Response
+
+from bratscore.problems import NotFound
+from bratscore.reports import STYLESHEET
+
+router = APIRouter()
+
+
+@cache
+def _assets() -> dict[str, bytes]:
+    paths = [STYLESHEET, *(Path(__file__).parent / "static").iterdir()]
+    return {path.name: path.read_bytes() for path in paths}
+
+
+@cache
+def _version(name: str) -> str:
+    return hashlib.sha256(_assets()[name]).hexdigest()[:12]
+
+
+def asset_address(name: str) -> str:
+    return f"/static/{name}?v={_version(name)}"
+
+
+@router.get("/static/{name}")
+async def asset(name: str, v: str = "") -> Response:
+    if name not in _assets():
+        raise NotFound("file")
+    # During an upgrade, a replica may be asked for the other release's file.
+    headers = {"Cache-Control": "max-age=31536000, immutable"} if v == _version(name) else {}
+    return Response(_assets()[name], headers=headers, media_type=mimetypes.guess_type(name)[0])

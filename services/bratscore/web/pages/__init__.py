@@ -1,0 +1,1 @@
+"""The routes of the pages. They decide nothing: each feature checks access for itself."""

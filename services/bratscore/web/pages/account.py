@@ -1,0 +1,71 @@
+"""A user's own password, tokens and sessions."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from pydantic import Field
+
+from bratscore.accounts import passwords, sessions, tokens
+from bratscore.accounts.schemas import IssuedToken, NewToken, PasswordChange
+from bratscore.database.columns import utcnow
+from bratscore.schemas import Request
+from bratscore.web.forms import change, refusals_on
+from bratscore.web.rendering import render
+from bratscore.web.visit import Here, Visit
+
+router = APIRouter()
+
+
+class _Lifetime(Request):
+    days: Annotated[int, Field(ge=1, le=3650)] | None = None
+
+
+def _page(visit: Visit, issued: IssuedToken | None = None) -> Response:
+    with visit.db.read() as session:
+        held = tokens.list_tokens(session, visit.caller)
+        has_password = passwords.has_password(session, visit.caller)
+    return render(
+        visit,
+        "account.html",
+        tokens=[each for each in reversed(held) if each.revoked_at is None],
+        has_password=has_password,
+        issued=issued,
+        now=utcnow(),
+    )
+
+
+@router.get("/account")
+def account_page(visit: Here) -> Response:
+    return _page(visit)
+
+
+@router.post("/account/password")
+def set_password(visit: Here) -> Response:
+    with refusals_on(visit, _page):
+        wanted = visit.parse(PasswordChange)
+        secret = sessions.change_password(visit.db, visit.caller, wanted, visit.network_address)
+    return visit.signed_in(secret, "/account", "Your password is set. Other sessions have ended.")
+
+
+@router.post("/account/tokens")
+def create_token(visit: Here) -> Response:
+    with change(visit, _page) as session:
+        days = visit.parse(_Lifetime).days
+        wanted = visit.parse(NewToken, expires_at=days and utcnow() + timedelta(days=days))
+        issued = tokens.issue_own_token(session, visit.caller, wanted)
+    return _page(visit, issued)
+
+
+@router.post("/account/tokens/{token_id}/revoke")
+def revoke_token(visit: Here, token_id: str) -> Response:
+    with change(visit, _page) as session:
+        tokens.revoke_token(session, visit.caller, token_id)
+    return visit.redirect("/account", "The token is revoked.")
+
+
+@router.post("/account/sign-out-everywhere")
+def sign_out_everywhere(visit: Here) -> Response:
+    with visit.db.write() as session:
+        sessions.sign_out_everywhere(session, visit.caller)
+    return visit.redirect("/sign-in", "You are signed out on every device.")

@@ -1,0 +1,142 @@
+"""Challenges and their phases: the rules, the upload, the board and the input files."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Response
+from sqlalchemy.orm import Session
+
+from bratscore.accounts.caller import Caller
+from bratscore.api.dependencies import PHASE, Named
+from bratscore.api.responses import download
+from bratscore.challenges import enrolment, files, views
+from bratscore.challenges.access import PhaseName, find_phase, is_sealed
+from bratscore.challenges.routes import Hash, download_input
+from bratscore.database.columns import utcnow
+from bratscore.leaderboard.board import Board, BoardRow, board_csv, leaderboard
+from bratscore.problems import Forbidden, Problem
+from bratscore.submissions.admission import require_admissible
+from bratscore.submissions.intake import receive_submission
+from bratscore.submissions.quotas import own_quota
+from bratscore.web.pages.phase import place_of
+from bratscore.web.rendering import phase_address, render
+from bratscore.web.visit import Here
+
+router = APIRouter()
+
+
+@router.get("/")
+def front_page(visit: Here) -> Response:
+    with visit.db.read() as session:
+        challenges = views.list_challenges(session, visit.caller)
+    if not challenges:
+        visit.caller.require_signed_in()
+    return render(visit, "challenges.html", challenges=challenges)
+
+
+@router.get("/challenges/{challenge}")
+def current_phase(visit: Here, challenge: str) -> Response:
+    """The last phase that is open, or else the last that was, or else the first."""
+    with visit.db.read() as session:
+        phases = views.describe_challenge(session, visit.caller, challenge).phases
+    begun = [each for state in ("closed", "open") for each in phases if each.state == state]
+    return visit.redirect(phase_address(challenge, (begun or phases[:1])[-1].slug))
+
+
+@router.post("/challenges/{challenge}/enrolment")
+def enrol(visit: Here, challenge: str) -> Response:
+    with visit.db.write() as session:
+        status = enrolment.enrol(session, visit.caller, challenge).status
+    return visit.done(f"Your team's enrolment is {status}.")
+
+
+def _obstacle(session: Session, caller: Caller, name: PhaseName) -> Problem | None:
+    """What an upload would meet now."""
+    try:
+        require_admissible(session, caller, find_phase(session, caller, name), utcnow())
+    except Problem as problem:
+        return problem
+    return None
+
+
+@router.get(PHASE)
+def phase_page(visit: Here, name: Named) -> Response:
+    caller = visit.caller
+    explanation = views.explain_scheme(visit.runtime, caller, name)
+    with visit.db.read() as session:
+        return render(
+            visit,
+            "phase/overview.html",
+            place=place_of(session, caller, name),
+            explanation=explanation,
+            quota=own_quota(session, caller, name) if caller.team_id else None,
+            obstacle=_obstacle(session, caller, name),
+            max_upload_bytes=visit.runtime.settings.max_upload_bytes,
+        )
+
+
+@router.post(f"{PHASE}/submissions", status_code=202)
+async def upload(
+    visit: Here,
+    name: Named,
+    idempotency_key: Annotated[str | None, Header(max_length=255)] = None,
+) -> dict[str, str]:
+    """Sent by the page's script, with the CSRF token as a header."""
+    key = idempotency_key or None
+    view = await receive_submission(visit.request, visit.runtime, visit.caller, name, key)
+    return {"address": f"/submissions/{view.id}"}
+
+
+def _in_final_order(board: Board) -> list[BoardRow]:
+    """Unless a team has submitted since, the published ranking outranks the live places."""
+    if any(row.final_rank is None for row in board.rows):
+        return board.rows
+    return sorted(board.rows, key=lambda row: row.final_rank or 0)
+
+
+def _best_values(board: Board) -> dict[str, float | None]:
+    best = {}
+    for column in board.columns:
+        cells = (row.values.get(column.name) for row in board.rows)
+        pick = min if column.better == "lower" else max
+        best[column.name] = pick((float(each) for each in cells if each is not None), default=None)
+    return best
+
+
+@router.get(f"{PHASE}/leaderboard")
+def leaderboard_page(visit: Here, name: Named) -> Response:
+    with visit.db.read() as session:
+        place = place_of(session, visit.caller, name)
+        if is_sealed(find_phase(session, visit.caller, name), visit.caller):
+            return render(visit, "phase/leaderboard.html", place=place, board=None)
+        board = leaderboard(session, visit.caller, name)
+    return render(
+        visit,
+        "phase/leaderboard.html",
+        place=place,
+        board=board,
+        rows=_in_final_order(board),
+        best=_best_values(board),
+    )
+
+
+@router.get(f"{PHASE}/leaderboard.csv")
+def leaderboard_csv(visit: Here, name: Named) -> Response:
+    with visit.db.read() as session:
+        content = board_csv(leaderboard(session, visit.caller, name))
+    return download(iter([content]), f"{name.challenge}-{name.phase}-leaderboard.csv")
+
+
+@router.get(f"{PHASE}/inputs")
+def inputs_page(visit: Here, name: Named) -> Response:
+    with visit.db.read() as session:
+        place = place_of(session, visit.caller, name)
+        try:
+            inputs, obstacle = files.list_inputs(session, visit.caller, name), None
+        except Forbidden as problem:
+            inputs, obstacle = [], problem
+    return render(visit, "phase/inputs.html", place=place, files=inputs, obstacle=obstacle)
+
+
+@router.get(f"{PHASE}/inputs/{{sha256}}")
+def input_file(visit: Here, name: Named, sha256: Hash) -> Response:
+    return download_input(visit.runtime, visit.caller, name, sha256)

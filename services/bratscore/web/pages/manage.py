@@ -1,0 +1,90 @@
+"""What organizers do to one phase: rank it, rescore it, and decide on its teams."""
+
+from enum import Enum
+
+from fastapi import APIRouter, Response
+
+from bratscore.accounts.teams import list_teams
+from bratscore.api.dependencies import PHASE, Named
+from bratscore.challenges import enrolment, versions
+from bratscore.challenges.access import organized_phase, version_of
+from bratscore.challenges.schemas import Decision, Revision
+from bratscore.rankings import snapshots
+from bratscore.rankings.access import list_rankings
+from bratscore.submissions.quotas import grant_extra
+from bratscore.submissions.schemas import NewGrant
+from bratscore.web.forms import change, refusals_on
+from bratscore.web.pages.phase import place_of
+from bratscore.web.rendering import render
+from bratscore.web.visit import Here
+from scoring_core.ranking.options import RankingOptions
+
+router = APIRouter()
+
+
+def _ranking_choices() -> dict[str, tuple[object, list[str]]]:
+    """Each option's default and, unless it is a number, its values."""
+    return {
+        name: (default, [each.value for each in type(default)] if isinstance(default, Enum) else [])
+        for name, default in RankingOptions()
+    }
+
+
+@router.get(f"{PHASE}/manage")
+def manage_page(visit: Here, name: Named) -> Response:
+    caller = visit.caller
+    with visit.db.read() as session:
+        phase = organized_phase(session, caller, name)
+        latest = version_of(session, phase, phase.latest_version)
+        return render(
+            visit,
+            "phase/manage.html",
+            versions=versions.list_versions(session, caller, name),
+            cases=[case["spec"]["id"] for case in latest.cases],
+            rankings=list_rankings(session, caller, name),
+            place=place_of(session, caller, name),
+            choices=_ranking_choices(),
+        )
+
+
+@router.post(f"{PHASE}/rankings")
+def preview_ranking(visit: Here, name: Named) -> Response:
+    with refusals_on(visit, manage_page, name):
+        options = visit.parse(RankingOptions)
+        ranking = snapshots.preview(visit.runtime, visit.caller, name, options)
+    return visit.redirect(f"/rankings/{ranking.id}")
+
+
+@router.post(f"{PHASE}/versions")
+def rescore(visit: Here, name: Named) -> Response:
+    cases = {key: visit.form.getlist(key) for key in ("exclude", "include")}
+    with change(visit, manage_page, name) as session:
+        applied = versions.revise(session, visit.caller, name, visit.parse(Revision, **cases))
+    return visit.done(f"Version {applied.version} is made. To rescore: {applied.rescoring}.")
+
+
+@router.get(f"{PHASE}/teams")
+def teams_page(visit: Here, name: Named) -> Response:
+    with visit.db.read() as session:
+        enrolments = enrolment.list_enrolments(session, visit.caller, name.challenge)
+        place = place_of(session, visit.caller, name)
+        names = {each.name for each in list_teams(session, visit.caller)}
+    names |= {each.team for each in enrolments}
+    return render(
+        visit, "phase/teams.html", place=place, enrolments=enrolments, team_names=sorted(names)
+    )
+
+
+@router.post(f"{PHASE}/enrolments")
+def decide_enrolment(visit: Here, name: Named) -> Response:
+    with change(visit, teams_page, name) as session:
+        decided = enrolment.decide(session, visit.caller, name.challenge, visit.parse(Decision))
+    return visit.done(f"{decided.team} is {decided.status}.")
+
+
+@router.post(f"{PHASE}/grants")
+def grant(visit: Here, name: Named) -> Response:
+    with change(visit, teams_page, name) as session:
+        wanted = visit.parse(NewGrant)
+        quota = grant_extra(session, visit.caller, name, wanted)
+    return visit.done(f"Granted. Extra submissions that {wanted.team} has left: {quota.extra}.")

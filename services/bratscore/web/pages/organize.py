@@ -1,0 +1,41 @@
+"""The queue, its failures and the audit log."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from bratscore.audit.log import list_events
+from bratscore.challenges.views import list_challenges
+from bratscore.web.rendering import render
+from bratscore.web.visit import Here
+from bratscore.work.overview import describe_queue, list_failures
+
+router = APIRouter()
+
+_PAGE_EVENTS = 100
+
+
+@router.get("/organize")
+def queue_page(visit: Here) -> Response:
+    with visit.db.read() as session:
+        queue = describe_queue(session, visit.caller)
+        failures = list_failures(session, visit.caller)
+    return render(visit, "organize/queue.html", queue=queue, failures=failures)
+
+
+@router.get("/organize/audit")
+def audit_page(
+    visit: Here, challenge: str = "", before: Annotated[int | None, Query(ge=0, lt=2**53)] = None
+) -> Response:
+    caller = visit.caller
+    with visit.db.read() as session:
+        events = list_events(session, caller, challenge or None, before, _PAGE_EVENTS + 1)
+        challenges = list_challenges(session, caller)
+    return render(
+        visit,
+        "organize/audit.html",
+        events=events[:_PAGE_EVENTS],
+        older=events[-2].id if len(events) > _PAGE_EVENTS else None,
+        challenge=challenge,
+        challenges=[each for each in challenges if caller.organizes(each.slug)],
+    )

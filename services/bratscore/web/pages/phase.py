@@ -1,0 +1,30 @@
+"""What the pages of one phase share: its heading and tabs."""
+
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from bratscore.accounts.caller import Caller
+from bratscore.challenges.access import PhaseName, find_phase
+from bratscore.challenges.schemas import ChallengeView, PhaseView
+from bratscore.challenges.views import describe_challenge
+from bratscore.web.rendering import phase_address
+
+
+@dataclass(frozen=True)
+class Place:
+    challenge: ChallengeView
+    phase: PhaseView
+    address: str
+    organizing: bool
+
+
+def place_of(session: Session, caller: Caller, name: PhaseName) -> Place:
+    slug = find_phase(session, caller, name).slug
+    challenge = describe_challenge(session, caller, name.challenge)
+    return Place(
+        challenge=challenge,
+        phase=next(each for each in challenge.phases if each.slug == slug),
+        address=phase_address(challenge.slug, slug),
+        organizing=caller.organizes(challenge.slug),
+    )

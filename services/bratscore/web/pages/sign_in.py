@@ -1,0 +1,138 @@
+"""The ways in: a password, a token, an OpenID Connect provider and an invitation's link."""
+
+import hmac
+from datetime import timedelta
+from functools import cache
+from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote, urlsplit
+
+from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
+
+from bratscore.accounts import invitations, sessions
+from bratscore.accounts.schemas import Acceptance
+from bratscore.accounts.tokens import derive_secret, new_secret
+from bratscore.problems import BadRequest, Forbidden, NotFound
+from bratscore.runtime import Runtime
+from bratscore.web.forms import change, refusals_on
+from bratscore.web.rendering import render
+from bratscore.web.visit import SESSION_COOKIE, Here, Visit, local_address
+
+if TYPE_CHECKING:
+    from bratscore.accounts.oidc import Provider
+
+router = APIRouter()
+
+_CALLBACK = "/sign-in/oidc/callback"
+_FLOW_COOKIE, _FLOW_LIFETIME = "oidc", timedelta(minutes=15)
+
+
+def _provider_name(visit: Visit) -> str:
+    settings = visit.runtime.settings
+    return (urlsplit(settings.oidc_issuer).hostname or "") if settings.oidc_client_id else ""
+
+
+def _form(visit: Visit, then: str) -> Response:
+    return render(visit, "sign_in.html", then=local_address(then), provider=_provider_name(visit))
+
+
+def _enter(visit: Visit, secret: str, then: str, notice: str = "") -> Response:
+    with visit.db.write() as session:
+        sessions.sign_out(session, visit.caller)  # whoever was signed in here before
+    return visit.signed_in(secret, then, notice)
+
+
+@router.get("/sign-in")
+def sign_in_page(visit: Here, next: str = "/") -> Response:
+    return _form(visit, next)
+
+
+@router.post("/sign-in")
+def sign_in_with_password(visit: Here) -> Response:
+    email, password, then = map(visit.text, ("email", "password", "next"))
+    with refusals_on(visit, _form, then):
+        secret = sessions.sign_in_with_password(visit.db, email, password, visit.network_address)
+    return _enter(visit, secret, then)
+
+
+@router.post("/sign-in/token")
+def sign_in_with_token(visit: Here) -> Response:
+    with change(visit, _form, visit.text("next")) as session:
+        secret = sessions.sign_in_with_token(session, visit.text("token"))
+    return _enter(visit, secret, visit.text("next"))
+
+
+@router.post("/sign-out")
+def sign_out(visit: Here) -> Response:
+    with visit.db.write() as session:
+        sessions.sign_out(session, visit.caller)
+    response = visit.redirect("/sign-in", "You are signed out.")
+    visit.clear_cookie(response, SESSION_COOKIE)
+    return response
+
+
+@cache
+def _load_provider(runtime: Runtime) -> "Provider":
+    from bratscore.accounts.oidc import Provider  # Authlib is slow to load
+
+    return Provider(runtime.settings)
+
+
+def _provider(visit: Visit) -> "Provider":
+    if not _provider_name(visit):
+        raise NotFound("sign-in provider")
+    return _load_provider(visit.runtime)
+
+
+@router.get("/sign-in/oidc")
+def go_to_provider(visit: Here, next: str = "/") -> Response:
+    flow = new_secret()
+    with refusals_on(visit, _form, next):
+        address = _provider(visit).authorization_url(flow, visit.base_url + _CALLBACK)
+    response = RedirectResponse(address, 303)
+    kept = f"{flow}.{quote(local_address(next), safe='')}"
+    visit.set_cookie(response, _FLOW_COOKIE, kept, _FLOW_LIFETIME)
+    return response
+
+
+@router.get(_CALLBACK)
+def return_from_provider(visit: Here, state: str = "", code: str = "") -> Response:
+    from bratscore.accounts.oidc import sign_in_with_identity
+
+    flow, _, then = unquote(visit.cookie(_FLOW_COOKIE)).partition(".")
+    with refusals_on(visit, _form, then):
+        provider = _provider(visit)
+        expected = derive_secret(flow, "state").encode()
+        if not flow or not hmac.compare_digest(state.encode(), expected):
+            raise BadRequest("bad-state", "That sign-in began elsewhere, or too long ago.")
+        if not code:
+            raise Forbidden("provider-refused", "The provider did not sign you in.")
+        identity = provider.identify(flow, visit.base_url + _CALLBACK, code)
+        with visit.db.write() as session:
+            secret = sign_in_with_identity(session, identity)
+    response = _enter(visit, secret, then)
+    visit.clear_cookie(response, _FLOW_COOKIE)
+    return response
+
+
+@router.get("/invitations/{secret}")
+def invitation_page(visit: Here, secret: str) -> Response:
+    """Changes nothing, because mail scanners follow links."""
+    with visit.db.read() as session:
+        invitation = invitations.welcome(session, secret)
+    return render(
+        visit,
+        "invitation.html",
+        invitation=invitation,
+        address=f"/invitations/{secret}",
+        provider=_provider_name(visit),
+    )
+
+
+@router.post("/invitations/{secret}")
+def accept_invitation(visit: Here, secret: str) -> Response:
+    with change(visit, invitation_page, secret) as session:
+        opened = invitations.accept(session, visit.caller, visit.parse(Acceptance, secret=secret))
+        own_secret = opened and sessions.open_session(session, opened)
+    notice = "Welcome. You have accepted the invitation."
+    return _enter(visit, own_secret, "/", notice) if own_secret else visit.redirect("/", notice)

@@ -1,0 +1,131 @@
+"""Lists of submissions, and one submission from its upload to its result."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from sqlalchemy.orm import Session
+
+from bratscore.accounts.caller import Caller
+from bratscore.api.dependencies import PHASE, Named, Offset
+from bratscore.api.responses import download
+from bratscore.challenges.access import PhaseName, version_of
+from bratscore.challenges.schemas import PhaseView
+from bratscore.leaderboard.board import ranked_columns
+from bratscore.scoring.results import FULL, read_cases_csv
+from bratscore.submissions import actions, views
+from bratscore.submissions.access import find_submission, scored_evaluation
+from bratscore.submissions.models import UNFINISHED, Status
+from bratscore.submissions.routes import download_submission
+from bratscore.submissions.schemas import SubmissionView
+from bratscore.web.forms import change
+from bratscore.web.pages.phase import place_of
+from bratscore.web.rendering import render
+from bratscore.web.results import result_body
+from bratscore.web.visit import Here, Visit
+
+router = APIRouter()
+
+_PAGE_ROWS = 50
+StatusFilter = Annotated[Status | Literal[""], Query()]
+
+
+def _listing(
+    session: Session, visit: Visit, name: PhaseName | None, status: str, team: str, offset: int
+) -> dict[str, object]:
+    found = views.list_submissions(
+        session,
+        visit.caller,
+        name,
+        team=team.strip() or None,
+        status=Status(status) if status else None,
+        limit=_PAGE_ROWS + 1,
+        offset=offset,
+    )
+    return {
+        "submissions": found[:_PAGE_ROWS],
+        "filters": {"status": status, "team": team},
+        "statuses": [(each.value, each.capitalize()) for each in Status],
+        "newer": max(offset - _PAGE_ROWS, 0) if offset else None,
+        "older": offset + _PAGE_ROWS if len(found) > _PAGE_ROWS else None,
+    }
+
+
+@router.get("/submissions")
+def all_submissions(
+    visit: Here, status: StatusFilter = "", team: str = "", offset: Offset = 0
+) -> Response:
+    with visit.db.read() as session:
+        listing = _listing(session, visit, None, status, team, offset)
+    return render(visit, "submissions.html", listing=listing)
+
+
+@router.get(f"{PHASE}/submissions")
+def phase_submissions(
+    visit: Here, name: Named, status: StatusFilter = "", team: str = "", offset: Offset = 0
+) -> Response:
+    with visit.db.read() as session:
+        listing = _listing(session, visit, name, status, team, offset)
+        place = place_of(session, visit.caller, name)
+    return render(visit, "phase/submissions.html", place=place, listing=listing)
+
+
+def _may_pick(caller: Caller, view: SubmissionView, phase: PhaseView) -> bool:
+    """Whether the button is worth showing. `pick_final` decides."""
+    usable = view.status in (*UNFINISHED, Status.SCORED) and not view.final
+    return (
+        usable and view.team == caller.team_name and (phase.kind, phase.state) == ("test", "open")
+    )
+
+
+@router.get("/submissions/{submission_id}")
+def submission_page(visit: Here, submission_id: str) -> Response:
+    caller = visit.caller
+    with visit.db.read() as session:
+        view = views.submission_view(session, caller, submission_id)
+        place = place_of(session, caller, PhaseName(view.challenge, view.phase))
+        submission = find_submission(session, caller, submission_id)
+        columns = ranked_columns(version_of(session, submission.phase, view.version))
+    return render(
+        visit,
+        "submission.html",
+        submission=view,
+        place=place,
+        columns=columns,
+        may_pick=_may_pick(caller, view, place.phase),
+        unfinished=view.status in UNFINISHED,
+        body=result_body(visit.runtime, caller, view) if view.summary else None,
+    )
+
+
+@router.get("/submissions/{submission_id}/cases.csv")
+def cases_csv(visit: Here, submission_id: str, variant: str = FULL) -> Response:
+    with visit.db.read() as session:
+        evaluation = scored_evaluation(session, visit.caller, submission_id)
+    content = read_cases_csv(visit.runtime.store, evaluation, variant)
+    return download(iter([content]), "cases.csv" if variant == FULL else f"cases-{variant}.csv")
+
+
+@router.get("/submissions/{submission_id}/file")
+def uploaded_file(visit: Here, submission_id: str) -> Response:
+    return download_submission(visit.runtime, visit.caller, submission_id)
+
+
+@router.post("/submissions/{submission_id}/cancel")
+def cancel(visit: Here, submission_id: str) -> Response:
+    with change(visit, submission_page, submission_id) as session:
+        actions.cancel(session, visit.caller, submission_id)
+    return visit.redirect(f"/submissions/{submission_id}")
+
+
+@router.post("/submissions/{submission_id}/final")
+def pick_final(visit: Here, submission_id: str) -> Response:
+    with change(visit, submission_page, submission_id) as session:
+        actions.pick_final(session, visit.caller, submission_id)
+    return visit.done("This is now your team's final entry.")
+
+
+@router.post("/submissions/{submission_id}/retry")
+def retry(visit: Here, submission_id: str) -> Response:
+    with change(visit, submission_page, submission_id) as session:
+        actions.retry(session, visit.caller, submission_id)
+    return visit.done("The submission is queued again. Its status changes when scoring ends.")

@@ -1,0 +1,99 @@
+"""A team's page for its members, and everyone's for organizers."""
+
+from fastapi import APIRouter, Response
+
+from bratscore.accounts import invitations, teams, users
+from bratscore.accounts.schemas import IssuedInvitation, Roles
+from bratscore.challenges.views import list_challenges
+from bratscore.web.forms import change
+from bratscore.web.rendering import render
+from bratscore.web.visit import Here, Visit
+
+router = APIRouter()
+
+
+def _team(visit: Visit, issued: IssuedInvitation | None = None) -> Response:
+    caller = visit.caller
+    with visit.db.read() as session:
+        own = [each for each in teams.list_teams(session, caller) if each.id == caller.team_id]
+        pending = invitations.list_invitations(session, caller)
+    return render(
+        visit,
+        "team.html",
+        team=own[0] if own else None,
+        invitations=[each for each in pending if each.team == caller.team_name],
+        issued=issued,
+    )
+
+
+def _people(visit: Visit, issued: IssuedInvitation | None = None) -> Response:
+    caller = visit.caller
+    caller.require_organizer()
+    with visit.db.read() as session:
+        challenges = list_challenges(session, caller)
+        return render(
+            visit,
+            "organize/people.html",
+            teams=teams.list_teams(session, caller),
+            users=users.list_users(session, caller) if caller.site_organizer else None,
+            invitations=invitations.list_invitations(session, caller),
+            challenges=[each for each in challenges if caller.organizes(each.slug)],
+            issued=issued,
+        )
+
+
+@router.get("/team")
+def team_page(visit: Here) -> Response:
+    return _team(visit)
+
+
+@router.get("/organize/people")
+def people_page(visit: Here) -> Response:
+    return _people(visit)
+
+
+@router.post("/team/invitations")
+def invite_teammate(visit: Here) -> Response:
+    with change(visit, _team) as session:
+        visit.caller.require_team()
+        roles = Roles(email=visit.text("email"), team=visit.caller.team_name)
+        issued = invitations.invite(session, visit.caller, roles, visit.base_url)
+    return _team(visit, issued)
+
+
+@router.post("/organize/invitations")
+def invite(visit: Here) -> Response:
+    with change(visit, _people) as session:
+        visit.caller.require_organizer()
+        issued = invitations.invite(session, visit.caller, visit.parse(Roles), visit.base_url)
+    return _people(visit, issued)
+
+
+@router.post("/team/invitations/{invitation_id}/withdraw")
+def withdraw_invitation(visit: Here, invitation_id: str) -> Response:
+    with visit.db.write() as session:
+        invitations.withdraw(session, visit.caller, invitation_id)
+    return visit.done("The invitation is withdrawn.")
+
+
+@router.post("/teams/{team_id}/members/{user_id}/remove")
+def remove_member(visit: Here, team_id: str, user_id: str) -> Response:
+    with visit.db.write() as session:
+        teams.remove_member(session, visit.caller, team_id, user_id)
+    left = user_id == visit.caller.user_id
+    return visit.done("You have left the team." if left else "The member is removed.")
+
+
+@router.post("/organize/users/{user_id}/remove-organizer")
+def remove_organizer(visit: Here, user_id: str) -> Response:
+    with change(visit, _people) as session:
+        users.remove_organizer(session, visit.caller, user_id, visit.text("challenge") or None)
+    own = user_id == visit.caller.user_id
+    return visit.redirect("/" if own else "/organize/people", "The role is removed.")
+
+
+@router.post("/organize/users/{user_id}/revoke")
+def revoke_access(visit: Here, user_id: str) -> Response:
+    with change(visit, _people) as session:
+        users.revoke_access(session, visit.caller, user_id)
+    return visit.redirect("/organize/people", "The user's roles and every way in have ended.")

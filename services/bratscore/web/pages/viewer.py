@@ -1,0 +1,47 @@
+"""The case viewer."""
+
+from fastapi import APIRouter, Response
+
+from bratscore.challenges.access import PhaseName
+from bratscore.problems import NotFound
+from bratscore.web.cases import open_case
+from bratscore.web.pages.phase import place_of
+from bratscore.web.rendering import render
+from bratscore.web.visit import Here
+
+router = APIRouter()
+
+
+@router.get("/submissions/{submission_id}/viewer")
+def viewer_page(visit: Here, submission_id: str, case: str, region: str = "") -> Response:
+    from scoring_core.pictures import LEGEND
+
+    opened = open_case(visit.runtime, visit.caller, submission_id, case)
+    view, phase = opened.view, opened.submission.phase
+    region = region or view.regions[0]
+    if region not in view.regions:
+        raise NotFound("region")
+    with visit.db.read() as session:
+        place = place_of(session, visit.caller, PhaseName(phase.challenge_slug, phase.slug))
+    return render(
+        visit,
+        "viewer.html",
+        place=place,
+        opened=opened,
+        case=case,
+        region=region,
+        start=view.focus(region),
+        lesions=view.lesions(region),
+        colours=LEGEND,
+    )
+
+
+@router.get("/submissions/{submission_id}/slice.png")
+def slice_picture(
+    visit: Here, submission_id: str, case: str, region: str, plane: str, index: int
+) -> Response:
+    view = open_case(visit.runtime, visit.caller, submission_id, case, continuing=True).view
+    planes = view.planes
+    if region not in view.regions or plane not in planes or not 0 <= index < planes[plane].slices:
+        raise NotFound("slice")
+    return Response(view.png(region, plane, index), media_type="image/png")

@@ -1,0 +1,60 @@
+"""Turns a template into a response."""
+
+from importlib.metadata import version
+from urllib.parse import unquote
+
+from fastapi import Response
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bratscore.accounts.schemas import MIN_PASSWORD_CHARS
+from bratscore.web import formats
+from bratscore.web.assets import asset_address
+from bratscore.web.visit import GUEST_COOKIE, NOTICE_COOKIE, Visit, sign_in_address
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:;"
+    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def phase_address(challenge: str, phase: str) -> str:
+    return f"/challenges/{challenge}/phases/{phase}"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("bratscore.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters |= {
+    "cell": formats.cell,
+    "duration": formats.duration,
+    "moment": formats.moment,
+    "region": formats.region,
+    "sentence": formats.sentence,
+    "size": formats.size,
+}
+_TEMPLATES.globals |= {
+    "asset": asset_address,
+    "min_password_chars": MIN_PASSWORD_CHARS,
+    "phase_address": phase_address,
+    "sign_in_address": sign_in_address,
+    "software_version": version("bratscore"),
+}
+
+
+def render(visit: Visit, template: str, /, **context: object) -> Response:
+    notice = unquote(visit.cookie(NOTICE_COOKIE))
+    html = _TEMPLATES.get_template(template).render(
+        visit=visit, me=visit.caller, notice=notice, **context
+    )
+    response = HTMLResponse(html, headers={"Content-Security-Policy": CONTENT_SECURITY_POLICY})
+    if notice:
+        visit.clear_cookie(response, NOTICE_COOKIE)
+    if visit.new_guest_secret:
+        visit.set_cookie(response, GUEST_COOKIE, visit.new_guest_secret)
+    return response

@@ -1,0 +1,80 @@
+"""Gathers a stored result for the body that the offline report shares."""
+
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+from urllib.parse import urlencode
+
+from markupsafe import Markup
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from bratscore.accounts.caller import Caller
+from bratscore.challenges.basis import load_basis
+from bratscore.runtime import Runtime
+from bratscore.scoring.models import Evaluation
+from bratscore.scoring.outcomes import load_outcomes
+from bratscore.scoring.results import FULL
+from bratscore.submissions.access import scored_evaluation
+from bratscore.submissions.models import Status, Submission
+from bratscore.submissions.schemas import SubmissionView, Summary
+from scoring_core.findings import has_errors
+
+if TYPE_CHECKING:
+    from bratscore.reports.body import Scoring
+
+
+def result_body(runtime: Runtime, caller: Caller, view: SubmissionView) -> Markup:
+    with runtime.database.read() as session:
+        evaluation = scored_evaluation(session, caller, view.id, view.version)
+        previous_id = _previous_id(session, evaluation)
+    return _body(runtime, evaluation.id, previous_id, reveal=caller.organizes(view.challenge))
+
+
+def _previous_id(session: Session, evaluation: Evaluation) -> str | None:
+    """The same team's result before this one, under the same version of the phase."""
+    submission = evaluation.submission
+    return session.scalar(
+        select(Evaluation.id)
+        .join(Evaluation.submission)
+        .where(Evaluation.version_id == evaluation.version_id, Evaluation.status == Status.SCORED)
+        .where(Submission.team_id == submission.team_id)
+        .where(Submission.arrived_at < submission.arrived_at)
+        .order_by(Submission.arrived_at.desc())
+        .limit(1)
+    )
+
+
+def _load(runtime: Runtime, evaluation_id: str) -> tuple[Evaluation, "Scoring"]:
+    from bratscore.reports.body import Scoring
+
+    with runtime.database.read() as session:
+        evaluation = session.get_one(Evaluation, evaluation_id)
+        outcomes = load_outcomes(session, evaluation, FULL)
+    basis = load_basis(runtime, evaluation.version_id)
+    usable = {case: each for case, each in outcomes.items() if not has_errors(each.findings)}
+    policy = Summary.model_validate(evaluation.results[FULL]).missing_policy
+    return evaluation, Scoring(basis.scheme, basis.manifest.cases, usable, policy)
+
+
+def _viewer_address(submission_id: str, case: str) -> str:
+    return f"/submissions/{submission_id}/viewer?{urlencode({'case': case})}"
+
+
+@lru_cache(maxsize=32)
+def _body(runtime: Runtime, evaluation_id: str, previous_id: str | None, *, reveal: bool) -> Markup:
+    """A scored evaluation never changes. NumPy is loaded here, so start-up does not wait for it."""
+    from bratscore.reports.body import Previous, render_result
+    from scoring_core.pictures import Viewable
+
+    evaluation, scoring = _load(runtime, evaluation_id)
+    previous = None
+    if previous_id is not None:
+        previous = Previous("the previous submission", _load(runtime, previous_id)[1])
+    viewable = reveal and isinstance(scoring.scheme, Viewable)
+    return render_result(
+        scoring,
+        reveal=reveal,
+        ranked=[column["name"] for column in evaluation.version.ranked],
+        previous=previous,
+        case_url=partial(_viewer_address, evaluation.submission_id) if viewable else None,
+    )
