@@ -24,8 +24,8 @@ from scoring_core.segmentation.scheme import ROLE
 
 # Blue and orange differ for every kind of colour vision, and from both greys in lightness.
 # "other" is the reference's labels outside the region, as a landmark.
-LEGEND = {"agreed": "#d9dde2", "missed": "#2f9be0", "false": "#f08c00", "other": "#3d454f"}
-_GROUND = "#11151a"
+LEGEND = {"agreed": "#d9dde2", "missed": "#2f9be0", "false": "#f08c00", "other": "#363d46"}
+_GROUND = "#000000"
 _PALETTE = (_GROUND, LEGEND["other"], LEGEND["false"], LEGEND["missed"], LEGEND["agreed"])
 _PALETTE_BYTES = bytes.fromhex("".join(_PALETTE).replace("#", ""))
 
@@ -57,6 +57,7 @@ class Plane:
     slices: int
     width_px: int
     height_px: int
+    width_mm: float
     left: str
     right: str
     top: str
@@ -67,6 +68,22 @@ class Plane:
 class PlacedLesion:
     lesion: Lesion
     slices: Slices  # which cross inside it, even if it is a ring
+
+    @property
+    def badness(self) -> float:
+        """The wrong volume, times its share: a missed lesion outweighs a large one's thin rim."""
+        return (1 - self.lesion.dice) ** 2 * (
+            self.lesion.volume_mm3 + self.lesion.partner_volume_mm3
+        )
+
+
+def compare_files(
+    scheme: Viewable, reference: LabelReference, prediction: CaseFiles | None
+) -> Case:
+    """A missing prediction is compared as an empty one."""
+    if prediction is None:
+        return scheme.compare(reference, labels_from_array(np.zeros((2, 2, 2), np.uint8), ()))
+    return scheme.compare(reference, scheme.read_labels(prediction.files[ROLE], reference.grid))
 
 
 class _Runs:
@@ -102,15 +119,11 @@ class _Runs:
 
 
 class CaseView:
-    """One case under a viewable scheme. A missing prediction is shown as an empty one."""
+    """One case under a viewable scheme."""
 
     def __init__(self, scheme: Viewable, reference: Any, prediction: CaseFiles | None) -> None:
         self._grid: Grid = reference.grid
-        if prediction is None:
-            predicted = labels_from_array(np.zeros((2, 2, 2), np.uint8), ())
-        else:
-            predicted = scheme.read_labels(prediction.files[ROLE], self._grid)
-        self._case = scheme.compare(reference, predicted)
+        self._case = compare_files(scheme, reference, prediction)
         self.regions = tuple(self._case.definition.reported_regions)
         self._scores = {name: RegionScores(self._case, name) for name in self.regions}
         self._landmark: Mask = reference.labels.mask(range(1, 256))
@@ -143,8 +156,8 @@ class CaseView:
         return placed
 
     def focus(self, region: str) -> Slices:
-        """The slices through the lesion with the most wrong volume, or else the middle ones."""
-        worst = max(self.lesions(region), key=lambda each: _wrong_mm3(each.lesion), default=None)
+        """The slices through the worst lesion, or else the middle ones."""
+        worst = max(self.lesions(region), key=lambda each: each.badness, default=None)
         return worst.slices if worst else self._slices([sum(ends) // 2 for ends in self._box])
 
     def _runs(self, mask: Mask) -> _Runs:
@@ -178,7 +191,8 @@ class CaseView:
         )
         (right, left), (bottom, top) = tuple(_LETTERS[across]), tuple(_LETTERS[down])
         slices = self._grid.shape[self._axes[through]]
-        return Plane(name, slices, width, height, left, right, top, bottom)
+        width_mm = self._extent_mm(self._axes[across])
+        return Plane(name, slices, width, height, width_mm, left, right, top, bottom)
 
     def _paint(self, region: str, name: str, index: int) -> NDArray[np.uint8]:
         """Indices into the palette."""
@@ -199,10 +213,6 @@ class CaseView:
         start, stop = self._box[self._axes[world_axis]]
         voxels = start + (2 * np.arange(pixels) + 1) * (stop - start) // (2 * pixels)
         return voxels[::-1] if self._ascending[world_axis] else voxels
-
-
-def _wrong_mm3(lesion: Lesion) -> float:
-    return (1 - lesion.dice) * (lesion.volume_mm3 + lesion.partner_volume_mm3)
 
 
 def _nearest_axes(grid: Grid) -> tuple[tuple[int, ...], list[bool]]:

@@ -24,6 +24,8 @@ _BUILDERS = {
     "survival": "scoring_core.tasks.survival:build",
     "mgmt": "scoring_core.tasks.mgmt:build",
 }
+# For tasks whose YAML may name files beside it. Each takes (definition, path) and reads them in.
+_GATHERERS = {"cohorts": "scoring_core.segmentation.cohort_files:gather"}
 
 # Under `extends`, these sections keep the keys that they do not restate. Others are replaced whole.
 _MERGED_BY_KEY = ("lesions", "hd95", "table", "quirks")
@@ -54,7 +56,10 @@ def load_scheme(name_or_path: str | Path, folder: Path = Path()) -> Scheme[Any]:
     if not path.is_file():
         expected = "a YAML file or one of " + ", ".join(bundled_names())
         raise Refused([UNKNOWN_SCHEME.at(str(name_or_path), found=repr(name), expected=expected)])
-    return build_scheme({"name": path.stem, **read_yaml(path)}, path.name)
+    definition = {"name": path.stem, **read_yaml(path)}
+    if gather := _GATHERERS.get(str(definition.get("task")).lower()):
+        definition = pkgutil.resolve_name(gather)(definition, path)
+    return build_scheme(definition, path.name)
 
 
 def build_scheme(definition: Mapping[str, Any], file: str = "scheme") -> Scheme[Any]:

@@ -10,7 +10,8 @@ from bratscore.reports.charts import distributions
 from bratscore.reports.rendering import render
 from bratscore.reports.samples import OPTIONS
 from bratscore.reports.scoring import Previous, Scoring
-from bratscore.reports.summary import by_metric, matrices, summarise
+from bratscore.reports.summary import by_metric, matrices, summarise, summarise_cohorts
+from scoring_core.cohorts import HasCohorts
 from scoring_core.ranking.board import board_means
 from scoring_core.records import Column
 
@@ -51,6 +52,8 @@ def render_result(
             for each in columns
             if on_board[each.name] != result.summary["mean"][each.name]
         ],
+        cohorts=summarise_cohorts(scoring, columns),
+        cohort_of=scheme.cohort_of if reveal and isinstance(scheme, HasCohorts) else None,
         previous=previous,
         change=compare(scoring, previous.scoring, columns) if previous else None,
         charts=distributions(scoring, columns),

@@ -1,5 +1,6 @@
 """The cases of a result, worst first, with blanks read as a ranking reads them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -49,11 +50,12 @@ def _badness(values: Array, columns: Sequence[Column]) -> Array:
     costs = np.where(np.isnan(cells.costs), cells.fills, cells.costs)[..., 0]
     places = rank(np.where(kept, costs, np.nan).T, Ties.AVERAGE).T
     shares = np.where(kept, (places - 0.5) / kept.sum(axis=0).clip(min=1), np.nan)
-    return np.nan_to_num(resampling.means(shares.T, resampling.each_once(len(columns)))[0])
+    means: Array = np.nan_to_num(resampling.means(shares.T, resampling.each_once(len(columns)))[0])
+    return means
 
 
 def _cell(value: float, column: Column) -> CaseCell:
-    if value != value:
+    if math.isnan(value):
         is_right = column.blank == "best"
         return CaseCell("empty", column.best) if is_right else CaseCell("undefined", None)
     if column.best is None or column.worst is None:

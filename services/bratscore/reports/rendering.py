@@ -1,27 +1,42 @@
 """The templates, and how they write names and numbers."""
 
+import math
 from base64 import b64encode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from scoring_core.ranking import wording
-from scoring_core.records import Cell
+from scoring_core.records import Cell, Column
 
 _SHORT_REGION = 4  # such a name is an abbreviation
 _LEAST_P = 0.001
+_MOST_DECIMALS = 8
 
 
-def _number(value: Cell) -> str:
-    """Three decimals for a share, so that a column lines up, and three digits for a tiny value."""
-    if value is None:
+def _decimals(size: Cell) -> int:
+    """Three for a share, fewer for a large value and more for a tiny one."""
+    if not size or not math.isfinite(size):
+        return 3
+    power = math.floor(math.log10(abs(size)))
+    return min(2 - power, _MOST_DECIMALS) if power < -2 else max(0, min(3, 3 - power))
+
+
+def _number(value: Cell, like: Cell = None, sign: str = "-") -> str:
+    """With the decimals that suit `like`, so that related numbers line up."""
+    if value is None or math.isnan(value):
         return "–"
-    text = f"{value:.3f}" if 0.01 <= abs(value) < 0.1 else wording.number(value + 0.0)
-    return "−" + text[1:] if text.startswith("-") else text
+    decimals = _decimals(value if like is None else like)
+    return f"{value:{sign if value else '-'}z,.{decimals}f}".replace("-", "−").replace("inf", "∞")
 
 
-def _signed(value: float) -> str:
-    return ("+" if value > 0 else "") + _number(value)
+def _signed(value: float, like: Cell) -> str:
+    return _number(value, like, "+")
+
+
+def _size(column: Column, mean: Cell) -> Cell:
+    """What a column's numbers are written like."""
+    return 1 if column.best == 1 else mean
 
 
 def _region(name: str) -> str:
@@ -51,6 +66,7 @@ _TEMPLATES.filters |= {
     "p_value": _p_value,
     "region": _region,
     "signed": _signed,
+    "size": _size,
 }
 
 

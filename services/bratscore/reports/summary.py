@@ -1,13 +1,15 @@
 """Each column's mean with its interval, laid out by metric and region."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bratscore.reports import samples
 from bratscore.reports.scoring import Scoring
+from scoring_core import case_table
+from scoring_core.cohorts import HasCohorts
 from scoring_core.records import Cell, Column
 
 
@@ -36,17 +38,40 @@ class Matrix:
 
 def summarise(scoring: Scoring) -> Summary:
     columns = scoring.scheme.columns
-    if scoring.by_subject:
-        population = samples.of_subjects([scoring], columns)
-        counts = [population.size] * len(columns)
-    else:
-        values = scoring.values(list(scoring.row_names), columns)
-        population = samples.of_cases(values[..., None])
-        counts = np.count_nonzero(~np.isnan(values), axis=0).tolist()
+    if not scoring.by_subject:
+        return _of_cases(scoring, list(scoring.row_names), columns)
+    population = samples.of_subjects([scoring], columns)
+    counts = [population.size] * len(columns)
+    return _estimate(population, columns, scoring.result.summary["mean"], counts)
+
+
+def summarise_cohorts(scoring: Scoring, columns: Sequence[Column]) -> dict[str, Summary]:
+    """Empty unless the scheme has cohorts."""
+    if not isinstance(scheme := scoring.scheme, HasCohorts):
+        return {}
+    cases: dict[str, list[str]] = {cohort: [] for cohort in scheme.cohorts}
+    for case in scoring.row_names:
+        cases[scheme.cohort_of(case)].append(case)
+    return {cohort: _of_cases(scoring, own, columns) for cohort, own in cases.items() if own}
+
+
+def _of_cases(scoring: Scoring, cases: Sequence[str], columns: Sequence[Column]) -> Summary:
+    rows = [scoring.result.rows[scoring.row_names[case]] for case in cases]
+    means = case_table.summarise(rows, [column.name for column in columns], ["mean"])["mean"]
+    values = scoring.values(cases, columns)
+    counts = np.count_nonzero(~np.isnan(values), axis=0).tolist()
+    return _estimate(samples.of_cases(values[..., None]), columns, means, counts)
+
+
+def _estimate(
+    population: samples.Population,
+    columns: Sequence[Column],
+    means: Mapping[str, Cell],
+    counts: Sequence[int],
+) -> Summary:
     ends = [(math.nan, math.nan)] * len(columns)
     if population.size > 1:
         ends = samples.interval(population.bootstrap()[..., 0]).T.tolist()
-    means = scoring.result.summary["mean"]
     estimates = [
         Estimate(column, means.get(column.name), _known(low, high, count), count)
         for column, (low, high), count in zip(columns, ends, counts, strict=True)

@@ -1,7 +1,7 @@
 """`bratscore score`."""
 
 import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -96,7 +96,8 @@ def _explain(
     """Reads the files a second time, so that plain scoring keeps nothing of a case."""
     from scoring_core.lesion_table import lesions_csv, open_pairs
 
-    with open_pairs(scheme, ref, pred) if _has_lesions(scheme) else nullcontext({}) as pairs:
+    with ExitStack() as stack:
+        pairs = stack.enter_context(open_pairs(scheme, ref, pred)) if _has_lesions(scheme) else {}
         if report:
             from bratscore.reports.standalone import write_report
 
