@@ -95,11 +95,15 @@ def mark_corners(solid: Integers, row: int, plane: int, out: Integers) -> None:
 
 
 @kernel
-def code_corners(solid: Integers, row: int, plane: int, places: Integers, codes: Integers) -> None:
+def code_corners(
+    solid: Integers, row: int, plane: int, origin: Integers, corners: Corners, codes: Integers
+) -> None:
     """Write 64 bytes a brick: for each corner, bit 4 k + 2 j + i tells of one voxel around it."""
-    for index in range(len(places)):
-        a, b, c, d = _four_around(solid, places[index], row)
-        e, f, g, h = _four_around(solid, places[index] - plane, row)
+    first = origin[0] * plane + origin[1] * row + origin[2]
+    for index in range(len(corners)):
+        at = (corners[index, 0] * plane + corners[index, 1] * row + corners[index, 2] >> 2) - first
+        a, b, c, d = _four_around(solid, at, row)
+        e, f, g, h = _four_around(solid, at - plane, row)
         e, f, g, h = _slide_k(e, a, 3), _slide_k(f, b, 3), _slide_k(g, c, 3), _slide_k(h, d, 3)
         for part in range(8):
             square = 0
@@ -130,10 +134,16 @@ def remove_near(
     `corners` holds the first voxel of each brick of `bits`.
     """
     depth, height, width = target.shape
-    remaining = 0
+    remaining = reach = 0
+    for offset in range(len(offsets)):
+        for axis in range(3):
+            reach = max(reach, abs(offsets[offset, axis]))
     for index in range(len(bits)):
-        brick = bits[index]
-        for offset in range(len(offsets)):
+        brick, in_reach = bits[index], True
+        for axis in range(3):
+            into_target = corners[index, axis] - 4 * origin[axis]
+            in_reach &= -reach <= into_target < 4 * target.shape[axis] + reach
+        for offset in range(len(offsets) if in_reach else 0):
             if not brick:
                 break
             z = corners[index, 0] + offsets[offset, 0]
@@ -180,29 +190,28 @@ def weigh(
         areas[index] = area
 
 
-@inline
-def _unravel(place: int, row: int, plane: int) -> tuple[int, int, int]:
-    k = np.int64(np.uint32(place) // np.uint32(plane))
-    j = np.int64(np.uint32(place - k * plane) // np.uint32(row))
-    return k, j, place - k * plane - j * row
-
-
 @kernel
-def spatial_keys(places: Integers, row: int, plane: int, keys: Integers) -> None:
-    """Morton keys of places in a flat array: sorted by them, each cube of bricks lies together."""
-    for index in range(len(places)):
-        k, j, i = _unravel(places[index], row, plane)
-        keys[index] = _spread(k) << 2 | _spread(j) << 1 | _spread(i)
+def list_keys(dense: Integers, keys: Integers) -> int:
+    """The Morton key of each brick that is not empty. Sorted, each cube of bricks lies together."""
+    count = 0
+    for k in range(dense.shape[0]):
+        for j in range(dense.shape[1]):
+            row = _spread(k) << 2 | _spread(j) << 1
+            for i in range(dense.shape[2]):
+                if dense[k, j, i]:
+                    keys[np.uint64(count)] = row | _spread(i)
+                    count += 1
+    return count
 
 
 @kernel
 def gather(
-    dense: Integers, origin: Integers, places: Integers, corners: Corners, bits: Integers
+    dense: Integers, origin: Integers, keys: Integers, corners: Corners, bits: Integers
 ) -> int:
-    """List the first voxel and the bits of the bricks at some places. Returns how many bits."""
+    """List the first voxel and the bits of each key's brick. Returns how many bits are set."""
     points = 0
-    for index in range(len(places)):
-        k, j, i = _unravel(places[index], dense.shape[2], dense.shape[1] * dense.shape[2])
+    for index in range(len(keys)):
+        k, j, i = _squeeze(keys[index] >> 2), _squeeze(keys[index] >> 1), _squeeze(keys[index])
         corners[index, 0] = 4 * (k + origin[0])
         corners[index, 1] = 4 * (j + origin[1])
         corners[index, 2] = 4 * (i + origin[2])
@@ -218,3 +227,13 @@ def _spread(number: int) -> int:
     number = (number | number << 8) & 0x00F0_0F00_F00F
     number = (number | number << 4) & 0x0C30_C30C_30C3
     return (number | number << 2) & 0x2492_4924_9249
+
+
+@inline
+def _squeeze(key: int) -> int:
+    """Every third bit: the inverse of `_spread`."""
+    key &= 0x2492_4924_9249
+    key = (key | key >> 2) & 0x0C30_C30C_30C3
+    key = (key | key >> 4) & 0x00F0_0F00_F00F
+    key = (key | key >> 8) & 0x0000_FF00_00FF
+    return (key | key >> 16) & 0xFFFF

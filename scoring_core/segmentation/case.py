@@ -38,7 +38,7 @@ class Case:
         self.lesion_spacing = spacing_mm if quirks.swap_lesion_axes else spacing_mm[::-1]
 
     def by_region(self, read: Callable[["RegionScores"], ValueT]) -> dict[str, ValueT]:
-        """What is read from each reported region. Those with equal voxels and rules are read once."""
+        """Read each reported region. Those with the same voxels and rules are read once."""
         definition = self.definition
         known: dict[object, ValueT] = {}
         values = {}

@@ -108,6 +108,14 @@ def _to_box(boxes: Boxes, node: int, k: float, j: float, i: float, spacing: Spac
     )
 
 
+@inline
+def _shadowed(brick: int, place: float, stride: int, lines: int) -> int:
+    """Points with a neighbour along one axis that is nearer to the place on that axis."""
+    layer = int(min(max(place + 0.5, 0.0), 3.0)) * stride
+    before, after = lines * ((1 << layer) - 1), ~(lines * ((2 << layer + stride - 1) - 1))
+    return brick >> stride & before | brick << stride & after
+
+
 def measure_cells(
     corners: Corners,
     owners: Integers,
@@ -169,6 +177,11 @@ def _measure(
                 continue
             leaf = np.uint64(~link)
             brick = bits[leaf]
+            brick &= ~(
+                _shadowed(brick, k - corners[leaf, 0], 16, 1)
+                | _shadowed(brick, j - corners[leaf, 1], 4, 0x0001_0001_0001_0001)
+                | _shadowed(brick, i - corners[leaf, 2], 1, 0x1111_1111_1111_1111)
+            )
             while brick:
                 bit = trailing_zeros(brick)
                 z = float(corners[leaf, 0] + (bit >> 4))

@@ -131,8 +131,11 @@ def number_components(runs: Runs, neighbours: Integers, numbers: Numbers) -> int
                 first += 1
             other = first
             while runs[np.uint64(other)] >> 16 < stop:
-                one, two = _root(numbers, index), _root(numbers, other)
-                numbers[np.uint64(max(one, two))] = min(one, two)
+                if numbers[index] != numbers[np.uint64(other)]:
+                    one, two = _root(numbers, index), _root(numbers, other)
+                    root = min(one, two)
+                    numbers[np.uint64(max(one, two))] = root
+                    numbers[index] = numbers[np.uint64(other)] = root
                 other += 1
     count = 0
     for index in range(len(runs)):

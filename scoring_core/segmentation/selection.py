@@ -22,8 +22,9 @@ _SHELL_PLAN = ((1, 1.0), (7, 0.9), (27, 0.3), (130, 0.12))
 _LOPSIDED = 8
 # Cells of each side are bounded if there are more patches than this.
 _BOUND_FROM = {64: 50_000, 32: 8000, 16: 600, 8: 150, 4: 30, 2: 30}
-# A guess from the cells' centres is trusted to this share of the way to the certain bounds.
-_DOUBT = 0.3
+# A guess from the cells' centres is doubted by this share of their radius, or by less if the cells
+# are many, since their errors then cancel.
+_DOUBT, _DOUBT_BY_CELLS = 0.3, 8
 
 _OCTANTS = np.array(
     [0x330033 << (k + j + i) for k in (0, 32) for j in (0, 8) for i in (0, 2)], np.uint64
@@ -99,13 +100,13 @@ def select(sides: list[Side], first: float, second: float, least_mm: float = 0.0
     for side in sides:
         side.keep((side.bits != 0).nonzero()[0])
     wanted = np.array([second if reached else first, second]) - (total - remaining)
-    far = _narrow(list(map(copy, sides)), wanted, floor_mm, _DOUBT)
-    far = far or _narrow(sides, wanted, floor_mm, 1.0)
+    far = _narrow(list(map(copy, sides)), wanted, floor_mm, guess=True)
+    far = far or _narrow(sides, wanted, floor_mm, guess=False)
     return reached + far[len(reached) :]
 
 
-def _narrow(sides: list[Side], wanted: Floats, least_mm: float, doubt: float) -> list[float]:
-    """As `select`, by ever smaller cells. With a doubt under 1 it guesses, and may give nothing."""
+def _narrow(sides: list[Side], wanted: Floats, least_mm: float, *, guess: bool) -> list[float]:
+    """As `select`, by ever smaller cells. If it may guess, a wrong guess gives an empty list."""
     floor_mm, ceiling_mm = least_mm, math.inf
     for side_voxels in (*_BOUND_FROM, 1):
         sides = [side for side in sides if len(side.bits)]
@@ -118,6 +119,7 @@ def _narrow(sides: list[Side], wanted: Floats, least_mm: float, doubt: float) ->
         if side_voxels == 1:
             low, high = max(low, least_mm), max(high, least_mm)
             return [low, high] if floor_mm <= low and high <= ceiling_mm else []
+        doubt = min(_DOUBT, _DOUBT_BY_CELLS / math.sqrt(len(radii))) if guess else 1.0
         margin_mm = doubt * radii.max()
         floor_mm = min(max(floor_mm, low - margin_mm), ceiling_mm)
         ceiling_mm = max(min(ceiling_mm, high + margin_mm), floor_mm)

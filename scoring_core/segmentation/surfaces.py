@@ -27,15 +27,11 @@ class Surface:
 
     def __init__(self, dense: Integers, origin: Integers) -> None:
         self.dense, self.origin = dense, origin  # the origin is in bricks
-        (places,) = (dense.ravel() != 0).nonzero()
-        keys = np.empty_like(places)
-        bricks.spatial_keys(places, *_strides(dense), keys)
-        order = keys.argsort()
-        self.places, self.keys = places.take(order), keys.take(order)
-        self.corners = np.empty((len(places), 3), np.int32)  # the first voxel of each brick
-        self.bits = np.empty_like(places)
-        points = bricks.gather(dense, origin, self.places, self.corners, self.bits)
-        self.owners = np.arange(len(places))
+        keys = np.empty(dense.size, np.int64)
+        self.keys = np.sort(keys[: bricks.list_keys(dense, keys)])
+        self.corners = np.empty((len(self.keys), 3), np.int32)  # the first voxel of each brick
+        self.bits, self.owners = np.empty_like(self.keys), np.arange(len(self.keys))
+        points = bricks.gather(dense, origin, self.keys, self.corners, self.bits)
         self.total = float(points)  # of all weights
         self.areas: Areas | None = None  # without them each point weighs 1
 
@@ -81,8 +77,9 @@ class Solid:
     @cached_property
     def corners(self) -> Surface:
         surface = self._surface(bricks.mark_corners)
-        codes = np.empty((len(surface.places), 8), np.int64)
-        bricks.code_corners(self._dense.ravel(), *_strides(self._dense), surface.places, codes)
+        codes = np.empty((len(surface.bits), 8), np.int64)
+        solid, strides = self._dense.ravel(), _strides(self._dense)
+        bricks.code_corners(solid, *strides, self._origin, surface.corners, codes)
         surface.weigh_by_area(codes.view(np.uint8), corner_areas_mm2(self._spacing))
         return surface
 
