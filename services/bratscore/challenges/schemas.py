@@ -80,6 +80,7 @@ class PhaseView(View):
     version: int
     rescoring: bool
     has_inputs: bool
+    takes_images: bool
     published: bool
 
 

@@ -71,8 +71,7 @@ def _rescore(session: Session, phase: Phase, version: PhaseVersion) -> int:
     for submission_id in session.scalars(wanted.order_by(Submission.arrived_at.desc())).all():
         submission = lock_submission(session, submission_id)
         if submission.status != Status.CANCELLED:
-            begin_evaluation(session, submission, version)
-            count += 1
+            count += begin_evaluation(session, submission, version)
     return count
 
 

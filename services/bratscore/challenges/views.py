@@ -64,6 +64,7 @@ def _phase_view(session: Session, phase: Phase) -> PhaseView:
         version=version.number,
         rescoring=phase.live_version != phase.latest_version,
         has_inputs=rules.inputs is not None,
+        takes_images=rules.containers is not None,
         published=phase.published_version is not None,
     )
 

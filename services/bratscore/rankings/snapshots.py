@@ -16,6 +16,7 @@ from bratscore.audit.log import record
 from bratscore.challenges.access import PhaseName, lock_phase, organized_phase, version_of
 from bratscore.challenges.basis import Basis, load_basis
 from bratscore.challenges.models import Phase, PhaseVersion
+from bratscore.containers.finals import require_finals_run
 from bratscore.database.columns import new_id, utcnow
 from bratscore.leaderboard.board import counting_rows
 from bratscore.problems import Conflict
@@ -33,6 +34,7 @@ from scoring_core.ranking.options import RankingOptions
 
 def _settled_rows(session: Session, phase: Phase) -> tuple[PhaseVersion, Sequence[Row[Any]]]:
     """The entries, once nothing that arrived in time can still change them."""
+    require_finals_run(session, phase)
     in_phase = Submission.phase_id == phase.id
     unfinished = select(Evaluation).join(Evaluation.submission).where(in_phase)
     if session.scalar(select(unfinished.where(Evaluation.status.in_(UNFINISHED)).exists())):
