@@ -1,0 +1,1 @@
+"""The tasks that are not plain segmentation. Each module or package has a `build`."""

@@ -1,0 +1,116 @@
+"""An inpainting reference, reduced to the masked box and the window of intensities."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoring_core.findings import Code, Refused, Severity
+from scoring_core.inputs.volumes import read_intensities
+from scoring_core.records import CaseFiles, CaseSpec
+from scoring_core.tasks import base
+from scoring_core.tasks.casewise import read_all
+from scoring_core.tasks.inpainting.metrics import Image, extent
+
+TRUTH, MASK, VOIDED = "truth", "mask", "voided"
+_WINDOW_PERCENTILES = (0.5, 99.5)
+
+EMPTY_MASK = Code(
+    "inpainting-mask-empty",
+    Severity.ERROR,
+    "The mask leaves nothing to score",
+    "Give a mask that is non-zero where healthy tissue was voided, or remove the case.",
+)
+NO_CONTRAST = Code(
+    "inpainting-no-contrast",
+    Severity.ERROR,
+    "The voided image has no range of intensities",
+    "Give the T1 image with only the masked voxels set to 0.",
+)
+
+
+@dataclass(frozen=True)
+class InpaintingReference:
+    spec: CaseSpec
+    corner: tuple[int, ...]  # of the box in the volume
+    mask: NDArray[np.bool_]  # the box, with the margin that SSIM's window needs
+    truth: NDArray[Any]  # the mask's intensities as stored, in C order
+    low: float
+    high: float
+
+    def masked(self, volume: NDArray[Any]) -> NDArray[Any]:
+        box = tuple(slice(at, at + n) for at, n in zip(self.corner, self.mask.shape, strict=True))
+        values: NDArray[Any] = volume[box][self.mask]
+        return values
+
+    def normalised(self, values: NDArray[Any]) -> Image:
+        clipped = np.clip(values.astype(np.float64), self.low, self.high)
+        return (clipped - self.low) / (self.high - self.low)
+
+    def pack(self) -> bytes:
+        window = (self.low, self.high)
+        return base.pack(
+            self.spec, corner=self.corner, mask=self.mask, truth=self.truth, window=window
+        )
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "InpaintingReference":
+        spec, arrays = base.unpack(packed)
+        corner = tuple(arrays["corner"].tolist())
+        return cls(spec, corner, arrays["mask"], arrays["truth"], *arrays["window"].tolist())
+
+    @classmethod
+    def read(cls, case: CaseFiles) -> "InpaintingReference":
+        truth = read_intensities(case.files[TRUTH])
+        beside = read_all(
+            {
+                role: partial(read_intensities, case.files[role], truth.grid)
+                for role in (MASK, VOIDED)
+            }
+        )
+        mask = beside[MASK].voxels != 0
+        box = _box(mask, case.files[MASK].name)
+        mask = np.ascontiguousarray(mask[box])
+        return cls(
+            CaseSpec(case.id, case.id, truth.grid),
+            tuple(part.start for part in box),
+            mask,
+            truth.voxels[box][mask],
+            *_window(beside[VOIDED].voxels, case.files[VOIDED].name),
+        )
+
+
+def _box(mask: NDArray[np.bool_], file: str) -> tuple[slice, ...]:
+    plane = mask.any(axis=2)
+    if not plane.any():
+        raise Refused([EMPTY_MASK.at(file, found="only 0", expected="some masked voxels")])
+    first, second = extent(plane.any(axis=1)), extent(plane.any(axis=0))
+    return first, second, extent(mask[first, second].any(axis=(0, 1)))
+
+
+def _window(voided: NDArray[Any], file: str) -> tuple[float, float]:
+    """The percentiles of the whole volume, background included, and never below 0."""
+    values = voided.ravel(order="K")
+    # Only positive values are sorted: the rest, most of the volume, just take up the first places.
+    positive = values[values > 0]
+    others = values.size - positive.size
+    positive.sort()
+
+    def at(place: int) -> float:
+        if place >= others:
+            return float(positive[place - others])
+        # A negative value counts only as the neighbour of a positive one, in an interpolation.
+        return float(values[values <= 0].max()) if place == others - 1 else 0.0
+
+    def percentile(percent: float) -> float:
+        place, share = divmod(percent / 100 * (values.size - 1), 1)
+        below, above = at(int(place)), at(min(int(place) + 1, values.size - 1))
+        return max(below + (above - below) * share, 0.0)
+
+    low, high = map(percentile, _WINDOW_PERCENTILES)
+    if high <= low:
+        found = f"99% of the voxels at or below {high:g}"
+        raise Refused([NO_CONTRAST.at(file, found=found, expected="an MRI volume")])
+    return low, high

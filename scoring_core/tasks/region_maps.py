@@ -1,0 +1,133 @@
+"""The files of the tasks that add a map for each tumour region to a label map."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from scoring_core.findings import Code, Finding, Refused, Severity
+from scoring_core.inputs.names import PREDICTED_LABELS, Role
+from scoring_core.inputs.volumes import LabelMap, Volume, read_intensities, read_labels
+from scoring_core.records import CaseFiles, CaseSpec, Grid, InputFile
+from scoring_core.tasks import base
+from scoring_core.tasks.casewise import read_all
+
+LABELS, BRAIN, T1 = "labels", "brain mask", "t1"
+REGION_NAMES = {"WT": "Whole tumour", "TC": "Tumour core", "ET": "Enhancing tumour"}
+REFERENCE_ROLES = (
+    Role(LABELS, ("seg", "segmentation", "label", "labels", "gt", "truth", "")),
+    Role(BRAIN, ("brainmask", "brain-mask", "brain", "mask"), required=False),
+    Role(T1, ("t1", "t1n"), required=False),
+)
+
+_REGION_WORDS = {"WT": ("whole",), "TC": ("core",), "ET": ("enhance", "enhancing")}
+_ROUNDING = 1e-5  # of the range: header scaling and float32 sums overshoot by less
+
+EMPTY_BRAIN = Code(
+    "brain-mask-empty",
+    Severity.ERROR,
+    "The brain mask is empty",
+    "Give a skull-stripped T1 image, or a mask that is above 0 in the brain.",
+)
+
+
+class RegionRules(base.TaskRules):
+    enhancing_label: int = Field(4, ge=3, le=4)
+
+    @property
+    def regions(self) -> dict[str, tuple[int, ...]]:
+        enhancing = self.enhancing_label
+        return {"WT": (1, 2, enhancing), "TC": (1, enhancing), "ET": (enhancing,)}
+
+
+def prediction_roles(*kinds: str) -> tuple[Role, ...]:
+    """The label map, and for each region a map such as `ID_unc_whole`, where `unc` is a kind."""
+    maps = (
+        Role(region, tuple(f"{kind}_{word}" for kind in kinds for word in (*words, region)))
+        for region, words in _REGION_WORDS.items()
+    )
+    return (PREDICTED_LABELS, *maps)
+
+
+def in_region(labels: NDArray[np.uint8], region: Collection[int]) -> NDArray[np.bool_]:
+    inside: NDArray[np.bool_] = np.logical_or.reduce([labels == label for label in region])
+    return inside
+
+
+def flat(volume: NDArray[Any]) -> NDArray[Any]:
+    """The voxels in the order in which files store them, which needs no copy."""
+    return volume.ravel(order="F")
+
+
+@dataclass(frozen=True)
+class RegionReference:
+    spec: CaseSpec
+    labels: LabelMap
+    brain: NDArray[np.bool_] | None  # flat
+
+    def pack(self) -> bytes:
+        brain = {} if self.brain is None else {"brain": np.packbits(self.brain)}
+        voxels, offset, present = self.labels.voxels, self.labels.offset, self.labels.labels
+        return base.pack(self.spec, voxels=voxels, offset=offset, present=present, **brain)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "RegionReference":
+        spec, arrays = base.unpack(packed)
+        assert spec.grid is not None
+        offset, present = (tuple(arrays[name].tolist()) for name in ("offset", "present"))
+        labels = LabelMap(arrays["voxels"], offset, spec.grid, present)
+        if "brain" not in arrays:
+            return cls(spec, labels, None)
+        brain = np.unpackbits(arrays["brain"], count=int(np.prod(spec.grid.shape)))
+        return cls(spec, labels, brain.view(np.bool_))
+
+    @classmethod
+    def read(cls, case: CaseFiles, allowed: Collection[int]) -> "RegionReference":
+        labels = read_labels(case.files[LABELS], allowed)
+        file = case.files.get(BRAIN) or case.files.get(T1)
+        brain = _read_brain(file, labels.grid) if file else None
+        return cls(CaseSpec(case.id, case.id, labels.grid), labels, brain)
+
+
+def _read_brain(file: InputFile, grid: Grid) -> NDArray[np.bool_]:
+    brain = flat(read_intensities(file, grid).voxels) > 0
+    if not brain.any():
+        raise Refused([EMPTY_BRAIN.at(file.name, found="no voxel above 0", expected="a brain")])
+    return brain
+
+
+@dataclass(frozen=True)
+class RegionPrediction:
+    labels: LabelMap
+    maps: Mapping[str, NDArray[Any]]  # flat, by region
+    findings: tuple[Finding, ...]
+
+    @classmethod
+    def read(
+        cls, spec: CaseSpec, case: CaseFiles, allowed: Collection[int], top: int, out_of_range: Code
+    ) -> "RegionPrediction":
+        """Maps must run from 0 to `top`."""
+        files = read_all(
+            {LABELS: partial(read_labels, case.files[LABELS], allowed, spec.grid)}
+            | {
+                region: partial(_read_map, case.files[region], spec.grid, top, out_of_range)
+                for region in REGION_NAMES
+            }
+        )
+        maps = {region: flat(files[region].voxels) for region in REGION_NAMES}
+        return cls(files[LABELS], maps, tuple(f for each in files.values() for f in each.findings))
+
+
+def _read_map(file: InputFile, grid: Grid | None, top: int, out_of_range: Code) -> Volume:
+    volume = read_intensities(file, grid)
+    lowest, highest = float(volume.voxels.min()), float(volume.voxels.max())
+    if lowest < -_ROUNDING * top or highest > top + _ROUNDING * top:
+        found = f"values from {lowest:.6g} to {highest:.6g}"
+        raise Refused([out_of_range.at(file.name, found=found, expected=f"0 to {top}")])
+    if lowest < 0 or highest > top:
+        return Volume(np.clip(volume.voxels, 0, top), volume.grid, volume.findings)
+    return volume

@@ -1,0 +1,150 @@
+"""Pairs the rows of a table with the subjects of a CSV task."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from scoring_core.findings import Code, Finding, Refused, Severity
+from scoring_core.inputs.tables import NO_COLUMN, Row, Table, read_table
+from scoring_core.records import InputFile
+
+MAX_FAULTS = 100  # a table can have a million bad rows, and the first ones tell the cause
+COMMON_ID_NAMES = ("SubjectID", "Subject", "ID", "Case", "CaseID", "PatientID", "Patient", "Name")
+BRATS_ID_NAMES = tuple(f"BraTS{year}ID" for year in (21, 20, 19, 18, 17, 2021, 2020, ""))
+
+_WHOLE_NUMBER = re.compile(r"'?([0-9]+)(?:[.,]0*)?")  # as a spreadsheet or pandas rewrites 00123
+
+REPEATED = Code(
+    "subject-duplicate",
+    Severity.ERROR,
+    "A subject has two rows",
+    "Keep one row for each subject.",
+)
+NO_SUBJECT = Code(
+    "no-subject-recognised",
+    Severity.ERROR,
+    "No row holds a value for a subject that is scored",
+    "Give a subject's id and its value in each row. Check the challenge and the phase too.",
+)
+WRONG_VALUE = Code(
+    "subject-value",
+    Severity.ERROR,
+    "A subject's value is not one that the task allows",
+    "Correct the line named. `bratscore schemes NAME` says what the task expects.",
+)
+NO_ID = Code(
+    "subject-id-missing",
+    Severity.ERROR,
+    "A row of the reference has no id",
+    "Give the row its subject's id, or remove it.",
+)
+ROWS_IGNORED = Code(
+    "rows-ignored",
+    Severity.NOTE,
+    "Rows for unknown or ineligible subjects were ignored",
+    "Nothing, unless these subjects were meant to be scored.",
+)
+
+
+def subject_key(subject: str) -> str:
+    """The same for every spelling of an id: letter case and a number's leading zeros."""
+    number = _WHOLE_NUMBER.fullmatch(subject)
+    return (number[1].lstrip("0") or "0") if number else subject.casefold()
+
+
+@dataclass(frozen=True)
+class Format:
+    """How a task's table names its two columns, and which values it allows."""
+
+    id_names: tuple[str, ...]
+    value_names: tuple[str, ...]
+    allows: Callable[[float], bool]
+    expected: str  # the allowed values, in words
+
+
+@dataclass(frozen=True)
+class SubjectTable:
+    table: Table
+    format: Format
+    id_column: int
+    value_column: int
+
+    @classmethod
+    def read(cls, file: InputFile, format: Format, *, is_reference: bool = False) -> "SubjectTable":
+        table = read_table(file, format.id_names + format.value_names)
+        ids, values = table.column(*format.id_names), table.column(*format.value_names)
+        # Of two columns, one that is named settles the other, and failing that their order does.
+        # A reference's column under a strange name may be an age, and is not guessed at.
+        if table.width == 2 and not (is_reference and table.header and values is None):
+            ids = int(values == 0) if ids is None else ids
+            values = 1 - ids
+        if ids is None or values is None:
+            names = f": {', '.join(table.header):.200}" if table.header else " and no header"
+            found = f"{table.width} column{'s' * (table.width > 1)}{names}"
+            expected = f"the columns {format.id_names[0]} and {format.value_names[0]}"
+            raise Refused([NO_COLUMN.at(file.name, found=found, expected=expected)])
+        return cls(table, format, ids, values)
+
+    def id(self, row: Row) -> str:
+        return row.cells[self.id_column]
+
+    def value(self, row: Row) -> float | None:
+        """None for a blank."""
+        value = self.table.number(row, self.value_column)
+        if value is not None and not self.format.allows(value):
+            raise self.wrong_value(row)
+        return value
+
+    def wrong_value(self, row: Row) -> Refused:
+        found = f"{row.cells[self.value_column]!r:.80} in line {row.line}"
+        return Refused(
+            [WRONG_VALUE.at(self.table.file, found=found, expected=self.format.expected)]
+        )
+
+    def values_by_key(
+        self, rows: Iterable[tuple[str, Row]], value: Callable[[Row], float | None]
+    ) -> dict[str, float | None]:
+        """The value of each keyed row. Refuses with the faults of all rows at once."""
+        values: dict[str, float | None] = {}
+        lines: dict[str, int] = {}
+        faults: list[Finding] = []
+        for key, row in rows:
+            try:
+                self._check_id(key, row, lines.setdefault(key, row.line))
+                values[key] = value(row)
+            except Refused as refusal:
+                faults += refusal.findings
+            if len(faults) >= MAX_FAULTS:
+                break
+        if faults:
+            raise Refused(faults)
+        return values
+
+    def _check_id(self, key: str, row: Row, first_line: int) -> None:
+        file = self.table.file
+        if not key:
+            raise Refused([NO_ID.at(file, found=f"none in line {row.line}", expected="an id")])
+        if first_line != row.line:
+            found = f"{self.id(row):.80} in lines {first_line} and {row.line}"
+            raise Refused([REPEATED.at(file, found=found, expected="one row")])
+
+
+def read_predictions(
+    file: InputFile, format: Format, subjects: Sequence[str], key: Callable[[str], str]
+) -> tuple[list[float | None], tuple[Finding, ...]]:
+    """A value for each of `subjects`, None if it has no row or a blank one."""
+    table = SubjectTable.read(file, format)
+    keys = [key(subject) for subject in subjects]
+    asked = set(keys)
+    keyed = [(key(table.id(row)), row) for row in table.table.rows]
+    values = table.values_by_key((each for each in keyed if each[0] in asked), table.value)
+    others = [table.id(row) for row_key, row in keyed if row_key not in asked]
+    examples = ", ".join(f"{each!r:.80}" for each in islice(others, 3))
+    expected = f"ids such as {subjects[0]}" if subjects else "the ids of the reference"
+    if all(value is None for value in values.values()):
+        found = f"ids such as {examples}" if others and not values else "no values"
+        raise Refused([NO_SUBJECT.at(file.name, found=found, expected=expected)])
+    found = f"{len(others):,} of {len(keyed):,} rows, such as {examples}"
+    notes = (ROWS_IGNORED.at(file.name, found=found, expected=expected),) if others else ()
+    return list(map(values.get, keys)), notes

@@ -1,0 +1,245 @@
+"""The CSV tasks: one table is the only case, and its metrics exist only for all subjects together.
+
+A subject's truth goes into `CaseOutcome.details` and `Result.ranking_csv`, and nowhere else.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scoring_core import case_table
+from scoring_core.findings import Code, Finding, Refused, Severity, has_errors
+from scoring_core.inputs.tables import TABLE, Row, find_table, write_csv
+from scoring_core.records import (
+    CaseFiles,
+    CaseOutcome,
+    CaseSpec,
+    Cell,
+    Figure,
+    InputFile,
+    Match,
+    MissingPolicy,
+    Result,
+)
+from scoring_core.tasks import base
+from scoring_core.tasks.subject_rows import (
+    NO_SUBJECT,
+    Format,
+    SubjectTable,
+    read_predictions,
+    subject_key,
+)
+
+Values = NDArray[np.float64]  # one for each subject; NaN where there is none
+
+MIN_ROWS_WHEN_EXCLUDING = 10
+_MISSING_NAMED = 1000
+
+CENSORED = Code(
+    "subjects-censored",
+    Severity.NOTE,
+    "Subjects whose outcome is not known were left out",
+    "Nothing. Predict every subject that is asked for: which ones are censored stays hidden.",
+)
+CONSTANT = Code(
+    "predictions-constant",
+    Severity.WARNING,
+    "Every subject has the same prediction",
+    "Check that you saved your model's output, and not the sample file.",
+)
+TOO_FEW = Code(
+    "subjects-too-few",
+    Severity.ERROR,
+    "Too few subjects are predicted",
+    "Predict every subject. The scores of a few rows would give their labels away.",
+)
+
+
+@dataclass(frozen=True)
+class SubjectReference:
+    spec: CaseSpec
+    truth: Values  # in the order of `spec.subjects`; NaN if censored
+
+
+def average_ranks(values: Values) -> Values:
+    """Ranks from 1, with ties sharing their mean."""
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Values = (np.cumsum(sizes) - (sizes - 1) / 2)[group]
+    return ranks
+
+
+class SubjectScheme(base.TaskScheme[SubjectReference]):
+    default_missing = MissingPolicy.REJECT
+
+    @property
+    @abstractmethod
+    def reference_format(self) -> Format: ...
+
+    @property
+    @abstractmethod
+    def prediction_format(self) -> Format: ...
+
+    @abstractmethod
+    def metrics(self, truth: Values, prediction: Values) -> dict[str, Cell]:
+        """By column, from at least one subject and no NaN. None where a metric is undefined."""
+
+    @abstractmethod
+    def worst_answers(self, truth: Values) -> Values: ...
+
+    @abstractmethod
+    def draw_predictions(self, prediction: Values) -> Figure: ...
+
+    @abstractmethod
+    def draw_against_truth(self, truth: Values, prediction: Values) -> Figure: ...
+
+    def subject(self, cell: str) -> str:
+        """The id in a cell, as participants may see it."""
+        return cell
+
+    def eligible(self, table: SubjectTable) -> Iterable[Row]:
+        return table.table.rows
+
+    def truth(self, table: SubjectTable, row: Row) -> float | None:
+        """None if the subject is censored."""
+        if (value := table.value(row)) is None:
+            raise table.wrong_value(row)
+        return value
+
+    def doubts(self, prediction: Values, file: str) -> list[Finding]:
+        if len(prediction) < 2 or np.ptp(prediction):
+            return []
+        return [CONSTANT.at(file, found=f"only {prediction[0]:g}", expected="several values")]
+
+    def measure(self, truth: Values, prediction: Values) -> dict[str, Cell]:
+        """The metrics of the subjects that have both values."""
+        truth, prediction = _paired(truth, prediction)
+        if not len(truth):
+            return {column.name: column.worst for column in self.columns}
+        return self.metrics(truth, prediction)
+
+    def fill_missing(self, truth: Values, prediction: Values) -> Values:
+        return np.where(np.isnan(prediction), self.worst_answers(truth), prediction)
+
+    def _key(self, cell: str) -> str:
+        return subject_key(self.subject(cell))
+
+    def find_references(self, files: Sequence[InputFile]) -> Match:
+        return find_table(files)
+
+    def match(self, case_ids: Sequence[str], files: Sequence[InputFile]) -> Match:
+        return find_table(files)
+
+    def read_reference(self, case: CaseFiles) -> SubjectReference:
+        file = case.files[TABLE]
+        table = SubjectTable.read(file, self.reference_format, is_reference=True)
+        keyed = [(self._key(table.id(row)), row) for row in self.eligible(table)]
+        truths = table.values_by_key(keyed, partial(self.truth, table))
+        if all(value is None for value in truths.values()):
+            expected = "an eligible subject with a known value"
+            raise Refused([NO_SUBJECT.at(file.name, found="none", expected=expected)])
+        keyed.sort()  # the file's own order may follow the labels
+        subjects = tuple(self.subject(table.id(row)) for _, row in keyed)
+        truth = np.array([truths[key] for key, _ in keyed], dtype=np.float64)
+        return SubjectReference(CaseSpec(TABLE, TABLE, subjects=subjects), truth)
+
+    def pack_reference(self, reference: SubjectReference) -> bytes:
+        return base.pack(reference.spec, truth=reference.truth)
+
+    def unpack_reference(self, packed: bytes) -> SubjectReference:
+        spec, arrays = base.unpack(packed)
+        return SubjectReference(spec, arrays["truth"])
+
+    def check_case(self, spec: CaseSpec, case: CaseFiles) -> CaseOutcome:
+        file = case.files[TABLE]
+        values, notes = read_predictions(file, self.prediction_format, spec.subjects, self._key)
+        doubts = self.doubts(np.array([each for each in values if each is not None]), file.name)
+        return CaseOutcome(findings=(*notes, *doubts), facts={"predictions": values})
+
+    def score_case(self, reference: SubjectReference, case: CaseFiles) -> CaseOutcome:
+        checked = self.check_case(reference.spec, case)
+        truth, findings = _cells(reference.truth), checked.findings
+        if censored := truth.count(None):
+            found = f"{censored:,} of {len(truth):,} subjects censored"
+            findings += (CENSORED.at("the reference", found=found, expected="known outcomes"),)
+        return CaseOutcome({}, findings, checked.facts, {"truth": truth})
+
+    def review(
+        self, specs: Sequence[CaseSpec], outcomes: Mapping[str, CaseOutcome], policy: MissingPolicy
+    ) -> list[Finding]:
+        subjects, outcome = _subjects(specs), outcomes.get(TABLE)
+        if outcome and has_errors(outcome.findings):
+            return []
+        missing = _missing(subjects, outcome)
+        named = [*missing[:_MISSING_NAMED]]
+        if len(missing) > len(named):
+            named[-1] += f" and {len(missing) - len(named):,} more"
+        findings = case_table.missing_findings(named, len(subjects), policy)
+        sent, needed = len(subjects) - len(missing), min(MIN_ROWS_WHEN_EXCLUDING, len(subjects))
+        if outcome and policy is MissingPolicy.EXCLUDE and sent < needed:
+            findings.append(TOO_FEW.at(TABLE, found=str(sent), expected=f"at least {needed}"))
+        return findings
+
+    def tabulate(
+        self, specs: Sequence[CaseSpec], outcomes: Mapping[str, CaseOutcome], policy: MissingPolicy
+    ) -> Result:
+        subjects, outcome = _subjects(specs), outcomes.get(TABLE)
+        truth, prediction = _arrays(outcome) if outcome else np.full((2, len(subjects)), np.nan)
+        missing = _missing(subjects, outcome)
+        if outcome and policy is MissingPolicy.WORST:
+            prediction = self.fill_missing(truth, prediction)
+        values = self.measure(truth, prediction)
+        rows = zip(subjects, _cells(truth), _cells(prediction), strict=True)
+        known = [row for row in rows if row[1] is not None or not outcome]
+        # Every censored subject is taken off, sent or not. Otherwise leaving out one row would
+        # show in this count whether its subject is censored.
+        scored = max(len(known) - len(missing), 0)
+        return Result(
+            csv=write_csv([list(values), values.values()]),
+            ranking_csv=write_csv([("subject", "truth", "prediction"), *known]),
+            rows={},
+            summary={"mean": values},
+            cases_scored=scored,
+            missing_cases=missing,
+            policy=policy,
+        )
+
+    def figures(self, outcomes: Mapping[str, CaseOutcome], *, reveal: bool) -> list[Figure]:
+        """Without `reveal`, only the team's own values are drawn.
+
+        Even a confusion matrix gives a label away: change one row, and see which cell moves.
+        """
+        outcome = outcomes.get(TABLE)
+        if not outcome or not outcome.details:
+            return []
+        truth, prediction = _arrays(outcome)
+        own = self.draw_predictions(prediction[~np.isnan(prediction)])
+        truth, prediction = _paired(truth, prediction)
+        return [self.draw_against_truth(truth, prediction), own] if reveal and len(truth) else [own]
+
+
+def _subjects(specs: Sequence[CaseSpec]) -> tuple[str, ...]:
+    return specs[0].subjects if specs else ()
+
+
+def _missing(subjects: tuple[str, ...], outcome: CaseOutcome | None) -> tuple[str, ...]:
+    if outcome is None:
+        return subjects
+    pairs = zip(subjects, outcome.facts["predictions"], strict=True)
+    return tuple(subject for subject, value in pairs if value is None)
+
+
+def _arrays(outcome: CaseOutcome) -> Values:
+    return np.array([outcome.details["truth"], outcome.facts["predictions"]], dtype=np.float64)
+
+
+def _paired(truth: Values, prediction: Values) -> tuple[Values, Values]:
+    both = ~np.isnan(truth + prediction)
+    return (truth, prediction) if both.all() else (truth[both], prediction[both])
+
+
+def _cells(values: Values) -> list[Cell]:
+    return [None if value != value else value for value in values.tolist()]

@@ -1,0 +1,177 @@
+"""The uncertainty task behind the interface that every task shares."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from scoring_core import case_table
+from scoring_core.findings import Code, Finding, Refused, Severity
+from scoring_core.inputs.documents import validate
+from scoring_core.inputs.names import INCOMPLETE
+from scoring_core.records import (
+    CaseFiles,
+    CaseOutcome,
+    CaseSpec,
+    Cell,
+    Column,
+    Explanation,
+    Figure,
+    MissingPolicy,
+)
+from scoring_core.tasks import region_maps
+from scoring_core.tasks.casewise import CasewiseScheme
+from scoring_core.tasks.region_maps import (
+    LABELS,
+    REGION_NAMES,
+    RegionPrediction,
+    RegionReference,
+    RegionRules,
+    flat,
+    in_region,
+)
+from scoring_core.tasks.uncertainty import metrics
+
+STRAY_LABEL = 3
+
+OUT_OF_RANGE = Code(
+    "uncertainty-range",
+    Severity.ERROR,
+    "An uncertainty lies outside 0 to 100",
+    "Scale each map to run from 0 (certain) to 100 (uncertain).",
+)
+UNIT_SCALE = Code(
+    "uncertainty-scale",
+    Severity.WARNING,
+    "The uncertainties seem to run from 0 to 1",
+    "Multiply them by 100: the lowest threshold above 0 is 2.5.",
+)
+STRAY = Code(
+    "label-3-stray",
+    Severity.WARNING,
+    "Label 3 counts in the whole tumour only",
+    "If 3 is your enhancing tumour, write it as 4: `bratscore convert --from current --to 2017`.",
+)
+
+COLUMNS = tuple(
+    column
+    for region in REGION_NAMES
+    for column in (
+        Column(f"DICE_AUC_{region}", "DICE_AUC", region, "Dice AUC", "higher", 0.0, 1.0),
+        Column(f"FTP_RATIO_AUC_{region}", "FTP_RATIO_AUC", region, "FTP AUC", "lower", 1.0, 0.0),
+        Column(f"FTN_RATIO_AUC_{region}", "FTN_RATIO_AUC", region, "FTN AUC", "lower", 1.0, 0.0),
+        Column(f"SCORE_{region}", "SCORE", region, "Uncertainty score", "higher", 0.0, 3.0),
+    )
+)
+
+
+def build(definition: Mapping[str, Any], file: str) -> "UncertaintyScheme":
+    return UncertaintyScheme(validate(RegionRules, definition, file), file)
+
+
+class UncertaintyScheme(CasewiseScheme[RegionReference]):
+    reference_roles = region_maps.REFERENCE_ROLES
+    prediction_roles = region_maps.prediction_roles("unc", "uncertainty")
+    public_roles = frozenset({region_maps.BRAIN, region_maps.T1})
+
+    def __init__(self, rules: RegionRules, file: str) -> None:
+        super().__init__(rules, COLUMNS, file)
+        self._proper_labels = rules.regions["WT"]
+        self.labels = tuple(sorted({*self._proper_labels, STRAY_LABEL}))
+        self._regions = rules.regions | {"WT": self.labels}
+
+    def read_reference(self, case: CaseFiles) -> RegionReference:
+        reference = RegionReference.read(case, self._proper_labels)
+        if reference.brain is None:
+            file, expected = case.files[LABELS].name, f"{case.id}_t1.nii.gz"
+            raise Refused([INCOMPLETE.at(file, found="no T1 or brain mask", expected=expected)])
+        return reference
+
+    def pack_reference(self, reference: RegionReference) -> bytes:
+        return reference.pack()
+
+    def unpack_reference(self, packed: bytes) -> RegionReference:
+        return RegionReference.unpack(packed)
+
+    def check_case(self, spec: CaseSpec, case: CaseFiles) -> CaseOutcome:
+        return self._read(spec, case)[1]
+
+    def _read(self, spec: CaseSpec, case: CaseFiles) -> tuple[RegionPrediction, CaseOutcome]:
+        top = metrics.MAX_UNCERTAINTY
+        prediction = RegionPrediction.read(spec, case, self.labels, top, OUT_OF_RANGE)
+        findings, file = list(prediction.findings), case.files[LABELS].name
+        if not set(prediction.labels.labels) <= set(self._proper_labels):
+            findings.append(STRAY.at(file, found="label 3", expected="the labels 0, 1, 2, 4"))
+        if 0 < (highest := max(float(each.max()) for each in prediction.maps.values())) <= 1:
+            found = f"no uncertainty above {highest:.4g}"
+            findings.append(UNIT_SCALE.at(file, found=found, expected=f"0 to {top}"))
+        facts = {"labels": list(prediction.labels.labels)}
+        return prediction, CaseOutcome(findings=tuple(findings), facts=facts)
+
+    def score_case(self, reference: RegionReference, case: CaseFiles) -> CaseOutcome:
+        prediction, checked = self._read(reference.spec, case)
+        curves = self._curves(reference, prediction)
+        values: dict[str, Cell] = {}
+        for region, each in curves.items():
+            dice, positives, negatives = map(metrics.area, each)
+            values[f"DICE_AUC_{region}"] = dice
+            values[f"FTP_RATIO_AUC_{region}"] = positives
+            values[f"FTN_RATIO_AUC_{region}"] = negatives
+            values[f"SCORE_{region}"] = dice + (1 - positives) + (1 - negatives)
+        details = {region: np.round(each, 8).tolist() for region, each in curves.items()}
+        return CaseOutcome(values, checked.findings, checked.facts, {"curves": details})
+
+    def _curves(
+        self, reference: RegionReference, prediction: RegionPrediction
+    ) -> dict[str, metrics.Curves]:
+        assert reference.brain is not None
+        truth, predicted = flat(reference.labels.full()), flat(prediction.labels.full())
+        counted = np.logical_or(reference.brain, truth | predicted)
+        truth, predicted, brain = truth[counted], predicted[counted], reference.brain[counted]
+        return {
+            region: metrics.curves(
+                in_region(truth, labels),
+                in_region(predicted, labels),
+                brain,
+                prediction.maps[region][counted],
+            )
+            for region, labels in self._regions.items()
+        }
+
+    def review(
+        self, specs: Sequence[CaseSpec], outcomes: Mapping[str, CaseOutcome], policy: MissingPolicy
+    ) -> list[Finding]:
+        unused = case_table.review_labels(self._proper_labels, outcomes)
+        return [*super().review(specs, outcomes, policy), *unused]
+
+    def figures(self, outcomes: Mapping[str, CaseOutcome], *, reveal: bool) -> list[Figure]:
+        from scoring_core.tasks.pictures import threshold_curves
+
+        cases = [each.details["curves"] for _, each in sorted(outcomes.items()) if each.details]
+        if not cases:
+            return []
+        means = {r: np.mean([case[r] for case in cases], axis=0) for r in REGION_NAMES}
+        named = {REGION_NAMES[region]: curves for region, curves in means.items()}
+        return [threshold_curves(metrics.THRESHOLDS, named, len(cases))]
+
+    def explain(self) -> Explanation:
+        files = [
+            ("ID.nii.gz", "The label map: " + ", ".join(map(str, self._proper_labels)) + "."),
+            (
+                "ID_unc_whole, ID_unc_core, ID_unc_enhance",
+                "An uncertainty map for each region, from 0 (certain) to 100.",
+            ),
+        ]
+        regions = [
+            (region, f"{REGION_NAMES[region]}: labels {', '.join(map(str, labels))}.")
+            for region, labels in self._regions.items()
+        ]
+        scores = [
+            ("Thresholds", "0, 2.5, ..., 100. At each, the more uncertain voxels are removed."),
+            ("DICE_AUC", "The area under the Dice of the voxels that are kept. Worst: 0."),
+            ("FTP_RATIO_AUC", "The area under the share of true positives removed. Worst: 1."),
+            ("FTN_RATIO_AUC", "The same for true negatives inside the brain. Worst: 1."),
+            ("SCORE", "DICE_AUC + (1 − FTP_RATIO_AUC) + (1 − FTN_RATIO_AUC), from 0 to 3."),
+        ]
+        sections = {"Files": files, "Regions": regions, "Scores": scores}
+        return Explanation(self.description or self.title, sections)
