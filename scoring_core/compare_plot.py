@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 from matplotlib.axes import Axes
 
@@ -24,6 +25,7 @@ def plot(comparison: Comparison, file_format: str) -> bytes:
     blocks = {
         is_share: bars for is_share in (True, False) if (bars := ranked_bars(comparison, is_share))
     }
+    colours = dict(zip(comparison.results, cycle(PALETTE)))
     counts = [len(bars) for bars in blocks.values()]
     with drawing(2.4 + len(regions) * _PANEL_INCHES, 1.3 + sum(counts) * _BAR_INCHES) as figure:
         grid = figure.subplots(
@@ -37,7 +39,7 @@ def plot(comparison: Comparison, file_format: str) -> bytes:
         for line, (is_share, bars) in zip(grid, blocks.items(), strict=True):
             for axes, region in zip(line, regions, strict=True):
                 draw_bars(
-                    axes, bars, means_in(comparison, region), list(comparison.results), is_share
+                    axes, bars, means_in(comparison, region), colours, is_share
                 )
         for axes, region in zip(grid[0], regions, strict=True):
             axes.set_title(region.upper() if len(region) <= 4 else region)
@@ -67,12 +69,12 @@ def draw_bars(
     axes: Axes,
     bars: Sequence[Bar],
     means: Mapping[Bar, float],
-    schemes: Sequence[str],
+    colours: Mapping[str, str],  # by scheme
     is_share: bool,
 ) -> None:
     shown = {at: bar for at, bar in enumerate(bars) if bar in means}
-    colours = [PALETTE[schemes.index(scheme) % len(PALETTE)] for scheme, _ in shown.values()]
-    drawn = axes.barh(list(shown), [means[bar] for bar in shown.values()], 0.7, color=colours)
+    fills = [colours[scheme] for scheme, _ in shown.values()]
+    drawn = axes.barh(list(shown), [means[bar] for bar in shown.values()], 0.7, color=fills)
     axes.bar_label(drawn, fmt="%.2f" if is_share else "%.1f", fontsize=8, padding=2)
     axes.set_yticks(range(len(bars)), [f"{metric}, {scheme}" for scheme, metric in bars])
     axes.set_ylim(len(bars) - 0.4, -0.6)

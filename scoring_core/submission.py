@@ -25,7 +25,7 @@ def build_manifest(
     scheme: Scheme[Any], specs: Sequence[CaseSpec], missing: MissingPolicy | None = None
 ) -> Manifest:
     policy = missing or scheme.default_missing
-    return Manifest(scheme.definition, policy, tuple(specs), scheme.labels)
+    return Manifest(scheme.public_definition, policy, tuple(specs), scheme.labels)
 
 
 def read_manifest(file: InputFile) -> Manifest:

@@ -14,7 +14,7 @@ from scipy.ndimage import binary_erosion
 from scoring_core.compare import Comparison, compare_schemes
 from scoring_core.compare_plot import draw_bars, means_in, ranked_bars
 from scoring_core.conventions import Convention
-from scoring_core.figures import GREY, drawing
+from scoring_core.figures import GREEN, GREY, drawing
 from scoring_core.lesion_table import open_pairs
 from scoring_core.pictures import LEGEND, CaseView
 from scoring_core.schemes import load_scheme
@@ -101,7 +101,7 @@ def draw(folder: Path, comparisons: dict[str, Comparison], path: Path) -> None:
             above.set_title(error)
             above.set_axis_off()
             dice = [bar for bar in ranked_bars(each, True) if bar[1].endswith("Dice")]
-            draw_bars(below, dice, means_in(each, _REGION), SCHEMES, is_share=True)
+            draw_bars(below, dice, means_in(each, _REGION), dict.fromkeys(SCHEMES, GREEN), is_share=True)
         names = ("agreed", "missed", "false")
         keys = [Patch(facecolor=LEGEND[name], edgecolor=GREY, label=name) for name in names]
         figure.legend(handles=keys, loc="center left", bbox_to_anchor=(0.07, 0.72))
