@@ -29,7 +29,7 @@ def run() -> bool:
         scheme = build_scheme({**definition, "hd95": {"form": _FORMS[peer]}})
         seconds, differences = 0.0, []
         for pair, theirs in zip(pairs, answer["values"], strict=True):
-            images = [nibabel.Nifti1Image.load(path) for path in pair.paths]
+            images = [nibabel.Nifti1Image.from_filename(path) for path in pair.paths]
             reference, prediction = (np.array(image.dataobj) for image in images)
             i, j, k = map(float, images[0].header.get_zooms())
             score = partial(score_arrays, reference, prediction, scheme, spacing_mm=(i, j, k))

@@ -47,7 +47,7 @@ def run() -> bool:
     for shape in (BRATS_SHAPE, LARGE_SHAPE):
         pairs = pairs_of_shape(shape)
         typical = {name: _seconds(pairs, name, 3) for name in _SCHEMES}
-        image = nibabel.Nifti1Image.load(pairs[0].prediction)
+        image = nibabel.Nifti1Image.from_filename(pairs[0].prediction)
         for kind, volume in _predictions(np.asarray(image.dataobj, np.uint8)):
             pair = replace(pairs[0], prediction=scratch("extreme") / "prediction.nii.gz")
             write_labels(pair.prediction, volume, image.affine)

@@ -49,7 +49,7 @@ def write_predictions(
     files = [local_file(path) for path in sorted(reference_folder.glob("*.nii*"))]
     paths = []
     for case in find_cases(files).cases:
-        image = nibabel.Nifti1Image.load(reference_folder / case.files["labels"].name)
+        image = nibabel.Nifti1Image.from_filename(reference_folder / case.files["labels"].name)
         random = np.random.default_rng([seed, zlib.crc32(case.id.encode())])
         prediction = make_prediction(np.asarray(image.dataobj, np.uint8), skill, random)
         paths.append(folder / f"{case.id}.nii.gz")

@@ -30,7 +30,8 @@ def evaluate(peer: str, regions: dict[str, list[int]], pairs: list[list[str]]) -
         images: list[Any] = [nibabel.load(path) for path in pair]
         spacing_mm = [float(step) for step in images[0].header.get_zooms()]
         volumes = [np.asarray(image.dataobj) for image in images]
-        row, spent = {}, 0.0
+        row: dict[str, float] = {}
+        spent = 0.0
         for name, labels in regions.items():
             reference, prediction = (np.isin(volume, labels) for volume in volumes)
             if reference.any() and prediction.any():

@@ -181,11 +181,11 @@ def weigh(
 ) -> None:
     """The area of patches, each a part of the brick that `owners` names, or all of it."""
     for index in range(len(bits)):
-        brick, owner, area = bits[index], np.uint64(owners[index]), 0.0
+        brick, owner, area = bits[index], owners[index], 0.0
         if brick == whole_bits[owner]:
             brick, area = 0, whole_areas[owner]
         while brick:
-            area += by_code[codes[owner, np.uint64(trailing_zeros(brick))]]
+            area += by_code[codes[owner, trailing_zeros(brick)]]
             brick &= brick - 1
         areas[index] = area
 

@@ -118,7 +118,7 @@ class RegionScores:
         """Which reference lesions enter the lesion-wise means."""
         volumes_mm3 = self.matching.reference.voxels * math.prod(self.case.spacing_mm)
         definition = self.case.definition
-        return definition.is_large(volumes_mm3, definition.min_volume_mm3(self.name))
+        return np.asarray(definition.is_large(volumes_mm3, definition.min_volume_mm3(self.name)))
 
     @cached_property
     def detected(self) -> NDArray[np.bool_]:

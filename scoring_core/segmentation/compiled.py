@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
@@ -14,10 +14,16 @@ from numba.extending import intrinsic
 FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
 
 # Kernels write to arrays that they are given, so they need no reference counts (`_nrt`).
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+_INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
+class _QuickCache(FunctionCache):
     """Loads machine code without first setting up the compiler, which takes 0.4 s and 50 MiB."""
 
     def load_overload(self, sig: object, target_context: object) -> object:
@@ -47,21 +53,17 @@ def kernel(function: FunctionT) -> FunctionT:
 
 def inline(function: FunctionT) -> FunctionT:
     """A part of a kernel. Keep both in one file: Numba's cache watches the kernel's file only."""
-    return cast(
-        FunctionT, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
+    return cast(FunctionT, numba.njit(**_OPTIONS, **_INLINE)(function))
 
 
-@intrinsic
-def count_ones(_typing_context, word):  # type: ignore[no-untyped-def]
-    return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
+def _instruction(build: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    """A function of one word, for kernels only, that is one machine instruction."""
+
+    def typed(_context: Any, word: Any) -> Any:
+        return word(word), lambda _context, builder, _signature, values: build(builder, values[0])
+
+    return cast(Callable[[int], int], intrinsic(typed))
 
 
-@intrinsic
-def trailing_zeros(_typing_context, word):  # type: ignore[no-untyped-def]
-    """Of a word that is not 0."""
-
-    def emit(_context, builder, _signature, values):  # type: ignore[no-untyped-def]
-        return builder.cttz(values[0], true_bit)
-
-    return word(word), emit
+count_ones = _instruction(lambda builder, word: builder.ctpop(word))
+trailing_zeros = _instruction(lambda builder, word: builder.cttz(word, true_bit))  # not of 0

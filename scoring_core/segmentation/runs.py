@@ -38,8 +38,8 @@ def encode(volume: NDArray[np.uint8], offset: tuple[int, ...]) -> tuple[Runs, ND
     bound = np.count_nonzero(voxels)
     runs, labels = np.empty(bound, np.int64), np.empty(bound, np.uint8)
     words = voxels[: voxels.size // 8 * 8].view(np.int64)
-    i, j, k = offset
-    count = _encode(voxels, words, *volume.shape[:2], k << 48 | j << 32, i, runs, labels)
+    (i, j, k), (width, height, _) = offset, volume.shape
+    count = _encode(voxels, words, width, height, k << 48 | j << 32, i, runs, labels)
     return runs[:count], labels[:count]
 
 
@@ -60,13 +60,11 @@ def _encode(
         if at == len(voxels):
             return count
         if at >= row_stop:
-            index = np.uint64(at) // np.uint64(width)
-            k = np.int64(index // np.uint64(height))
-            row_start = np.int64(index) * width
-            row_stop = row_start + width
-            row = first_row + (k << 48) + (np.int64(index) - k * height << 32)
+            k, j = divmod(at // width, height)
+            row_start = (k * height + j) * width
+            row_stop, row = row_start + width, first_row + (k << 48 | j << 32)
         label = voxels[np.uint64(at)]
-        stop = _skip(voxels, words, at + 1, row_stop, np.int64(label))
+        stop = _skip(voxels, words, at + 1, row_stop, label)
         runs[count] = row | at - row_start + first_i << 16 | stop - row_start + first_i
         labels[count] = label
         count += 1
@@ -76,7 +74,7 @@ def _encode(
 @inline
 def _skip(voxels: NDArray[np.uint8], words: Integers, at: int, end: int, label: int) -> int:
     """The first place from `at` that holds another label, looking at eight voxels a time."""
-    pattern = label * 0x0101010101010101
+    pattern = np.int64(label) * 0x0101010101010101
     while at < end and at >> 3 < len(words):
         differing = (words[np.uint64(at >> 3)] ^ pattern) >> (at & 7) * 8
         if differing:

@@ -121,8 +121,8 @@ def _narrow(sides: list[Side], wanted: Floats, least_mm: float, *, guess: bool) 
             return [low, high] if floor_mm <= low and high <= ceiling_mm else []
         doubt = min(_DOUBT, _DOUBT_BY_CELLS / math.sqrt(len(radii))) if guess else 1.0
         margin_mm = doubt * radii.max()
-        floor_mm = min(max(floor_mm, low - margin_mm), ceiling_mm)
-        ceiling_mm = max(min(ceiling_mm, high + margin_mm), floor_mm)
+        low, high = min(low, ceiling_mm), max(high, floor_mm)
+        floor_mm, ceiling_mm = max(floor_mm, low - margin_mm), min(ceiling_mm, high + margin_mm)
         below = centres + radii < floor_mm
         wanted = wanted - weights @ below
         if floor_mm == least_mm and wanted[1] <= 0:

@@ -6,6 +6,7 @@ from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 
 from scoring_core.schemes import build_scheme, load_scheme
+from scoring_core.segmentation import selection
 from scoring_core.segmentation.api import score_arrays
 from scoring_core.segmentation.assignment import NO_OVERLAP_COST, assign
 from scoring_core.segmentation.dilation import dilate
@@ -126,3 +127,24 @@ def test_assignment_builds_no_matrix_of_all_pairs():
     rows, columns = np.array([0, 0, 1, 1]), np.array([10**6, 10**6 + 1] * 2)
     chosen = assign(rows, columns, np.full(4, 0.25), (1000, 10**9))
     assert sorted(columns[chosen]) == [10**6, 10**6 + 1]
+
+
+@pytest.mark.parametrize("doubt", [0, 0.3])
+def test_selection_at_any_weight_and_despite_wrong_guesses(monkeypatch, doubt):
+    monkeypatch.setattr(selection, "_DOUBT", doubt)
+    random = np.random.default_rng(5)
+    for _ in range(25):
+        masks = [random_labels(random, (40, 36, 30), [1, 1, 1]) > 0 for _ in range(2)]
+        masks[0][0, 0, 0] = masks[1][-1, -1, -1] = True
+        spacing = random_spacing(random)
+        lengths = np.sort(brute_force.both_ways(*masks, spacing)[0])
+        source, target = (
+            LabelRuns.of(mask.view(np.uint8)).mask([1]).solid(spacing[::-1]).border
+            for mask in masks
+        )
+        for _ in range(20):
+            ranks = np.minimum(random.integers(len(lengths)) + np.arange(2), len(lengths) - 1)
+            least = random.choice([0, random.choice(lengths), lengths[ranks[0]]])
+            side = selection.Side(source, target, spacing[::-1])
+            found = selection.select([side], *(ranks + 1), float(least))
+            assert found == pytest.approx(np.maximum(lengths[ranks], least), abs=1e-9)
