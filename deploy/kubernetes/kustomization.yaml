@@ -1,0 +1,20 @@
+# Edit the image and the settings, create the secret, then: kubectl apply -k deploy/kubernetes
+# See docs/deployment.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: bratscore
+resources: [api.yaml, ingress.yaml, worker.yaml, scaling.yaml]
+images:
+  - name: bratscore
+    newName: registry.example.org/bratscore
+    newTag: 0.1.0
+configMapGenerator:
+  - name: bratscore
+    literals:
+      - BRATSCORE_PUBLIC_URL=https://scores.example.org
+      - BRATSCORE_S3_URL=s3://your-bucket
+      - BRATSCORE_S3_REGION=us-east-1
+      # Empty for Amazon S3.
+      - BRATSCORE_S3_ENDPOINT=
+      # The addresses of your ingress controller's pods, such as 10.244.0.0/16.
+      - BRATSCORE_TRUSTED_PROXIES=
