@@ -121,4 +121,5 @@ def test_a_tar_and_a_damaged_zip_member_fare_as_on_the_command_line(embedded, ca
     damaged = bytearray(cases.good)
     damaged[first.header_offset + 30 + len(first.filename) + first.compress_size // 2] ^= 0xFF
     result = team.submit(challenge, bytes(damaged))
-    assert (result["status"], result["findings"][0]["file"]) == ("invalid", first.filename)
+    assert (result["status"], result["findings"][0]["code"]) == ("invalid", "archive-damaged")
+    assert first.filename in result["findings"][0]["found"]
