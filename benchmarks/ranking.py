@@ -51,9 +51,10 @@ def _cpu_seconds(job: Callable[[], object]) -> float:
     return sum(os.times()[:4]) - before
 
 
-def run() -> None:
+def run() -> bool:
     scheme, tables = load_scheme(SCHEME), team_tables()
     scheme.warm_up()
+    rank_results(team_tables(2, 2), scheme, (), RankingOptions(), "Warm-up")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _write_submission(folder)
@@ -64,3 +65,4 @@ def run() -> None:
     print(f"Scoring {CASES} cases of {SCHEME}: {scoring:.1f} s of CPU")
     print(f"Ranking {TEAMS} teams on them, from CSV to report: {ranking:.1f} s of CPU")
     print(f"Ranking / scoring: {ranking / scoring:.2f} (the target is at most 1)")
+    return ranking <= scoring

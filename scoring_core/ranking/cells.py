@@ -42,6 +42,7 @@ def judge_cells(values: Array, has_row: Array, columns: Sequence[Column]) -> Cel
 
     # If every team omitted a case, none has the blank that would show its undefined cells.
     unseen = ~(credited | right).any(axis=(1, 2), keepdims=True)
+    unseen &= ~unseen.all()  # with no credit anywhere, the teams simply tie
     dropped = means_dropped & ~credited & (blank.any(axis=-1, keepdims=True) | unseen)
     costs = np.where(dropped, np.nan, costs)
 

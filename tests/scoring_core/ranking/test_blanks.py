@@ -75,6 +75,12 @@ def test_one_infinite_value_reaches_only_the_samples_that_hold_it():
     assert 30 < column.means_low[0] < 37
 
 
+def test_teams_that_all_missed_every_lesion_tie():
+    tables = {"a": mets([0], [0]), "b": mets([0], [0])}
+    assert scores(tables) == {"a": 1, "b": 1}
+    assert scores(tables, metrics=[("lesionwise_dsc_mean", None)]) == {"a": 1, "b": 1}
+
+
 def test_columns_that_are_undefined_in_every_case():
     tables = {"a": mets([1], [None]), "b": mets([0.5], [None])}
     assert [column.name for column in read(tables).columns] == ["all_instance_f1_et"]

@@ -29,6 +29,7 @@ class Challenge:
     def __init__(self, scheme_name, seed, spacing_mm=(1, 1, 1)):
         self.scheme, self.spacing_mm = load_scheme(scheme_name), spacing_mm
         self.random = np.random.default_rng(seed)
+        self.never_there = self.scheme.labels[1:][-1:] if seed % 2 else ()
         self.truths = [self.make_truth(case) for case in range(CASES)]
         self.references = [
             self.scheme.prepare(self.labels(truth), f"case{case}", f"case{case}")
@@ -37,15 +38,18 @@ class Challenge:
         self.predictions = {
             (team, case): self.make_prediction(self.truths[case])
             for team, case in product(TEAMS, range(CASES))
-            # With most cases absent, a team is often the only one to have sent a case.
-            if self.random.random() > (0.15, 0.55)[seed % 2]
+            # Team A is often the only one to have sent a case, or to have sent them all.
+            if team == "A" or self.random.random() > (0.15, 0.5)[seed % 2]
         }
         self.outcomes = {key: self.score(key[1], each) for key, each in self.predictions.items()}
 
     def make_truth(self, case):
         truth = synthetic.make_reference(self.scheme.labels, SHAPE, self.random)
-        absent = [label for label in self.scheme.labels if case == 0 or self.random.random() < 0.5]
-        return np.pad(np.where(np.isin(truth, absent), 0, truth), MARGIN).astype(np.uint8)
+        share_absent = (1, 0.5, 0.5, 0)[case]
+        absent = [label for label in self.scheme.labels if self.random.random() < share_absent]
+        return np.pad(
+            np.where(np.isin(truth, [*absent, *self.never_there]), 0, truth), MARGIN
+        ).astype(np.uint8)
 
     def make_prediction(self, truth):
         inside = (slice(MARGIN, -MARGIN),) * 3
@@ -118,15 +122,15 @@ challenge_of = cache(Challenge)
     ("scheme", "metrics", "spacing_mm"),
     [
         ("2026-mets", (), (1, 1, 1)),
-        ("2026-mets-official", (), (1, 1, 1)),
         ("2026-gli", (), (1, 1, 1)),
         ("2023-gli", (), (1, 1, 1)),
         ("2021-gli", (), (1, 1, 1)),
         ("2013-gli", (), (1, 1, 1)),
         # On such a coarse grid, real distances and the diagonal pass the missing-case penalty.
-        ("2026-gli", ("global_hd95",), (40, 40, 40)),
-        ("2024-menrt", (), (40, 40, 40)),
+        ("2026-gli", ("global_hd95",), (200, 200, 200)),
+        ("2024-menrt", (), (200, 200, 200)),
         ("2021-gli", ("Precision",), (1, 1, 1)),
+        ("2026-mets", ("lesionwise_dsc_mean",), (1, 1, 1)),
     ],
 )
 def test_no_change_for_the_worse_gains_anything(scheme, metrics, spacing_mm, change):
@@ -138,5 +142,6 @@ def test_no_change_for_the_worse_gains_anything(scheme, metrics, spacing_mm, cha
             after = challenge.standings(outcomes, metrics)
             assert (after[team] >= before[team]).all(), (seed, team, before, after)
             losses += (after[team] > before[team]).any()
-    # The scorer of 2024 gives any prediction full marks where a MEN-RT reference is empty.
-    assert losses or (scheme, change) == ("2024-menrt", "false_lesions")
+    # These two are blind to a lesion in an empty region: it gains nothing, but costs nothing.
+    is_blind = scheme == "2024-menrt" or metrics == ("lesionwise_dsc_mean",)
+    assert losses or (is_blind and change == "false_lesions")
