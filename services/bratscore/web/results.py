@@ -37,7 +37,7 @@ def _previous_id(session: Session, evaluation: Evaluation) -> str | None:
         select(Evaluation.id)
         .join(Evaluation.submission)
         .where(Evaluation.version_id == evaluation.version_id, Evaluation.status == Status.SCORED)
-        .where(Submission.team_id == submission.team_id)
+        .where(Submission.team_id == submission.team_id, ~Evaluation.rehearsal)
         .where(Submission.arrived_at < submission.arrived_at)
         .order_by(Submission.arrived_at.desc())
         .limit(1)
@@ -74,6 +74,7 @@ def _body(runtime: Runtime, evaluation_id: str, previous_id: str | None, *, reve
     return render_result(
         scoring,
         reveal=reveal,
+        scores_only=evaluation.submission.is_image and not reveal,
         ranked=[column["name"] for column in evaluation.version.ranked],
         previous=previous,
         case_url=partial(_viewer_address, evaluation.submission_id) if viewable else None,

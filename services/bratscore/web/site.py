@@ -13,6 +13,7 @@ from bratscore.web.forms import ShownAgain
 from bratscore.web.pages import (
     account,
     challenges,
+    containers,
     manage,
     organize,
     rankings,
@@ -28,6 +29,7 @@ from bratscore.web.visit import Visit, current_visit, sign_in_address
 _PAGES = (
     account,
     challenges,
+    containers,
     manage,
     organize,
     rankings,

@@ -11,7 +11,8 @@ from bratscore.api.responses import download
 from bratscore.challenges import enrolment, files, views
 from bratscore.challenges.access import PhaseName, find_phase, is_sealed
 from bratscore.challenges.routes import Hash, download_input
-from bratscore.database.columns import utcnow
+from bratscore.containers.views import container_rules
+from bratscore.database.columns import new_id, utcnow
 from bratscore.leaderboard.board import Board, BoardRow, board_csv, leaderboard
 from bratscore.problems import Forbidden, Problem
 from bratscore.submissions.admission import require_admissible
@@ -63,10 +64,14 @@ def phase_page(visit: Here, name: Named) -> Response:
     caller = visit.caller
     explanation = views.explain_scheme(visit.runtime, caller, name)
     with visit.db.read() as session:
+        place = place_of(session, caller, name)
+        with_rules = place.takes_images and caller.name
         return render(
             visit,
             "phase/overview.html",
-            place=place_of(session, caller, name),
+            place=place,
+            image_rules=container_rules(session, caller, name) if with_rules else None,
+            form_key=new_id(),
             explanation=explanation,
             quota=own_quota(session, caller, name) if caller.team_id else None,
             obstacle=_obstacle(session, caller, name),

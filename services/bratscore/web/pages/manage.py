@@ -9,6 +9,7 @@ from bratscore.api.dependencies import PHASE, Named
 from bratscore.challenges import enrolment, versions
 from bratscore.challenges.access import organized_phase, version_of
 from bratscore.challenges.schemas import Decision, Revision
+from bratscore.containers.finals import describe_finals
 from bratscore.rankings import snapshots
 from bratscore.rankings.access import list_rankings
 from bratscore.submissions.quotas import grant_extra
@@ -36,13 +37,15 @@ def manage_page(visit: Here, name: Named) -> Response:
     with visit.db.read() as session:
         phase = organized_phase(session, caller, name)
         latest = version_of(session, phase, phase.latest_version)
+        place = place_of(session, caller, name)
         return render(
             visit,
             "phase/manage.html",
             versions=versions.list_versions(session, caller, name),
             cases=[case["spec"]["id"] for case in latest.cases],
             rankings=list_rankings(session, caller, name),
-            place=place_of(session, caller, name),
+            place=place,
+            finals=describe_finals(session, caller, name) if place.takes_images else None,
             choices=_ranking_choices(),
         )
 

@@ -17,14 +17,16 @@ class Place:
     phase: PhaseView
     address: str
     organizing: bool
+    takes_images: bool
 
 
 def place_of(session: Session, caller: Caller, name: PhaseName) -> Place:
-    slug = find_phase(session, caller, name).slug
+    phase = find_phase(session, caller, name)
     challenge = describe_challenge(session, caller, name.challenge)
     return Place(
         challenge=challenge,
-        phase=next(each for each in challenge.phases if each.slug == slug),
-        address=phase_address(challenge.slug, slug),
+        phase=next(each for each in challenge.phases if each.slug == phase.slug),
+        address=phase_address(challenge.slug, phase.slug),
         organizing=caller.organizes(challenge.slug),
+        takes_images=phase.rules.containers is not None,
     )

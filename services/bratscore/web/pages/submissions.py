@@ -10,6 +10,7 @@ from bratscore.api.dependencies import PHASE, Named, Offset
 from bratscore.api.responses import download
 from bratscore.challenges.access import PhaseName, version_of
 from bratscore.challenges.schemas import PhaseView
+from bratscore.containers.views import list_runs, read_log
 from bratscore.leaderboard.board import ranked_columns
 from bratscore.scoring.results import FULL, read_cases_csv
 from bratscore.submissions import actions, views
@@ -26,6 +27,7 @@ from bratscore.web.visit import Here, Visit
 router = APIRouter()
 
 _PAGE_ROWS = 50
+_LOG_CHARS = 8000
 StatusFilter = Annotated[Status | Literal[""], Query()]
 
 
@@ -85,12 +87,16 @@ def submission_page(visit: Here, submission_id: str) -> Response:
         place = place_of(session, caller, PhaseName(view.challenge, view.phase))
         submission = find_submission(session, caller, submission_id)
         columns = ranked_columns(version_of(session, submission.phase, view.version))
+        runs = list_runs(session, caller, submission_id) if view.image else []
+    rehearsals = [run.id for run in runs if run.stage == "rehearsal"]
     return render(
         visit,
         "submission.html",
         submission=view,
         place=place,
         columns=columns,
+        runs=runs,
+        log=read_log(visit.runtime, caller, rehearsals[-1])[-_LOG_CHARS:] if rehearsals else "",
         may_pick=_may_pick(caller, view, place.phase),
         unfinished=view.status in UNFINISHED,
         body=result_body(visit.runtime, caller, view) if view.summary else None,
