@@ -38,9 +38,7 @@ def plot(comparison: Comparison, file_format: str) -> bytes:
         )
         for line, (is_share, bars) in zip(grid, blocks.items(), strict=True):
             for axes, region in zip(line, regions, strict=True):
-                draw_bars(
-                    axes, bars, means_in(comparison, region), colours, is_share
-                )
+                draw_bars(axes, bars, means_in(comparison, region), colours, is_share)
         for axes, region in zip(grid[0], regions, strict=True):
             axes.set_title(region.upper() if len(region) <= 4 else region)
         if file_format == "svg":

@@ -101,7 +101,9 @@ def draw(folder: Path, comparisons: dict[str, Comparison], path: Path) -> None:
             above.set_title(error)
             above.set_axis_off()
             dice = [bar for bar in ranked_bars(each, True) if bar[1].endswith("Dice")]
-            draw_bars(below, dice, means_in(each, _REGION), dict.fromkeys(SCHEMES, GREEN), is_share=True)
+            draw_bars(
+                below, dice, means_in(each, _REGION), dict.fromkeys(SCHEMES, GREEN), is_share=True
+            )
         names = ("agreed", "missed", "false")
         keys = [Patch(facecolor=LEGEND[name], edgecolor=GREY, label=name) for name in names]
         figure.legend(handles=keys, loc="center left", bbox_to_anchor=(0.07, 0.72))

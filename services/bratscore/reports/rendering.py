@@ -22,7 +22,7 @@ def _decimals(size: Cell) -> int:
     return min(2 - power, _MOST_DECIMALS) if power < -2 else max(0, min(3, 3 - power))
 
 
-def _number(value: Cell, like: Cell = None, sign: str = "-") -> str:
+def number(value: Cell, like: Cell = None, sign: str = "-") -> str:
     """With the decimals that suit `like`, so that related numbers line up."""
     if value is None or math.isnan(value):
         return "–"
@@ -30,8 +30,8 @@ def _number(value: Cell, like: Cell = None, sign: str = "-") -> str:
     return f"{value:{sign if value else '-'}z,.{decimals}f}".replace("-", "−").replace("inf", "∞")
 
 
-def _signed(value: float, like: Cell) -> str:
-    return _number(value, like, "+")
+def signed(value: float, like: Cell) -> str:
+    return number(value, like, "+")
 
 
 def _size(column: Column, mean: Cell) -> Cell:
@@ -39,7 +39,7 @@ def _size(column: Column, mean: Cell) -> Cell:
     return 1 if column.best == 1 else mean
 
 
-def _region(name: str) -> str:
+def region(name: str) -> str:
     return name.upper() if len(name) <= _SHORT_REGION else name
 
 
@@ -62,10 +62,10 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     "counted": wording.counted,
     "data_address": _data_address,
-    "number": _number,
+    "number": number,
     "p_value": _p_value,
-    "region": _region,
-    "signed": _signed,
+    "region": region,
+    "signed": signed,
     "size": _size,
 }
 

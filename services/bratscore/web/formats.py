@@ -48,12 +48,12 @@ def duration(seconds: float) -> str:
 
 def cell(value: float | str | None) -> str:
     """A score as the result's body writes it."""
-    from bratscore.reports.rendering import _number as number  # loads NumPy
+    from bratscore.reports.rendering import number  # loads NumPy
 
     return number(None if value is None else float(value))
 
 
 def region(name: str) -> str:
-    from bratscore.reports.rendering import _region as region
+    from bratscore.reports.rendering import region
 
     return region(name)
