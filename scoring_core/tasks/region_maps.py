@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from pydantic import Field
 
 from scoring_core.findings import Code, Finding, Refused, Severity
 from scoring_core.inputs.names import PREDICTED_LABELS, Role
-from scoring_core.inputs.volumes import LabelMap, Volume, read_intensities, read_labels
+from scoring_core.inputs.volumes import LabelMap, read_intensities, read_labels
 from scoring_core.records import CaseFiles, CaseSpec, Grid, InputFile
 from scoring_core.tasks import base
 from scoring_core.tasks.casewise import read_all
@@ -104,6 +104,7 @@ def _read_brain(file: InputFile, grid: Grid) -> NDArray[np.bool_]:
 class RegionPrediction:
     labels: LabelMap
     maps: Mapping[str, NDArray[Any]]  # flat, by region
+    highest: float  # of all maps
     findings: tuple[Finding, ...]
 
     @classmethod
@@ -118,16 +119,25 @@ class RegionPrediction:
                 for region in REGION_NAMES
             }
         )
-        maps = {region: flat(files[region].voxels) for region in REGION_NAMES}
-        return cls(files[LABELS], maps, tuple(f for each in files.values() for f in each.findings))
+        maps = {region: files[region].voxels for region in REGION_NAMES}
+        highest = max(files[region].highest for region in REGION_NAMES)
+        findings = tuple(finding for each in files.values() for finding in each.findings)
+        return cls(files[LABELS], maps, highest, findings)
 
 
-def _read_map(file: InputFile, grid: Grid | None, top: int, out_of_range: Code) -> Volume:
+class _Map(NamedTuple):
+    voxels: NDArray[Any]  # flat
+    highest: float
+    findings: tuple[Finding, ...]
+
+
+def _read_map(file: InputFile, grid: Grid | None, top: int, out_of_range: Code) -> _Map:
     volume = read_intensities(file, grid)
-    lowest, highest = float(volume.voxels.min()), float(volume.voxels.max())
+    voxels = flat(volume.voxels)
+    lowest, highest = float(voxels.min()), float(voxels.max())
     if lowest < -_ROUNDING * top or highest > top + _ROUNDING * top:
         found = f"values from {lowest:.6g} to {highest:.6g}"
         raise Refused([out_of_range.at(file.name, found=found, expected=f"0 to {top}")])
     if lowest < 0 or highest > top:
-        return Volume(np.clip(volume.voxels, 0, top), volume.grid, volume.findings)
-    return volume
+        voxels = np.clip(voxels, 0, top)
+    return _Map(voxels, min(highest, top), volume.findings)

@@ -1,10 +1,9 @@
 """Similarity of two normalised images inside a mask. Both are 0 outside it."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import correlate1d
 
 Image = NDArray[np.float64]
@@ -78,7 +77,7 @@ def _slice_sum(truth: Image, prediction: Image, mask: NDArray[np.bool_]) -> floa
     return float(np.sum(luminance * (2 * covariance + c2) / (variances + c2)))
 
 
-def extent(occupied: NDArray[Any]) -> slice:
+def extent(occupied: ArrayLike) -> slice:
     """The occupied part of an axis, with the margin that the window reaches into."""
     first, last = np.flatnonzero(occupied)[[0, -1]].tolist()
     return slice(max(first - WINDOW_RADIUS, 0), last + WINDOW_RADIUS + 1)

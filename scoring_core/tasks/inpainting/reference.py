@@ -83,7 +83,7 @@ class InpaintingReference:
 
 
 def _box(mask: NDArray[np.bool_], file: str) -> tuple[slice, ...]:
-    plane = mask.any(axis=2)
+    plane = np.asarray(mask.any(axis=2))
     if not plane.any():
         raise Refused([EMPTY_MASK.at(file, found="only 0", expected="some masked voxels")])
     first, second = extent(plane.any(axis=1)), extent(plane.any(axis=0))

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scoring_core import case_table
 from scoring_core.findings import Code, Finding, Refused, Severity
 from scoring_core.inputs.documents import validate
 from scoring_core.inputs.names import INCOMPLETE
+from scoring_core.inputs.volumes import LabelMap
 from scoring_core.records import (
     CaseFiles,
     CaseOutcome,
@@ -102,8 +104,8 @@ class UncertaintyScheme(CasewiseScheme[RegionReference]):
         findings, file = list(prediction.findings), case.files[LABELS].name
         if not set(prediction.labels.labels) <= set(self._proper_labels):
             findings.append(STRAY.at(file, found="label 3", expected="the labels 0, 1, 2, 4"))
-        if 0 < (highest := max(float(each.max()) for each in prediction.maps.values())) <= 1:
-            found = f"no uncertainty above {highest:.4g}"
+        if 0 < prediction.highest <= 1:
+            found = f"no uncertainty above {prediction.highest:.4g}"
             findings.append(UNIT_SCALE.at(file, found=found, expected=f"0 to {top}"))
         facts = {"labels": list(prediction.labels.labels)}
         return prediction, CaseOutcome(findings=tuple(findings), facts=facts)
@@ -125,15 +127,21 @@ class UncertaintyScheme(CasewiseScheme[RegionReference]):
         self, reference: RegionReference, prediction: RegionPrediction
     ) -> dict[str, metrics.Curves]:
         assert reference.brain is not None
-        truth, predicted = flat(reference.labels.full()), flat(prediction.labels.full())
-        counted = np.logical_or(reference.brain, truth | predicted)
-        truth, predicted, brain = truth[counted], predicted[counted], reference.brain[counted]
+        box = _common_box(reference.labels, prediction.labels)
+        truth, predicted = (flat(each.labels.full()[box]) for each in (reference, prediction))
+        tumour = np.flatnonzero((truth | predicted) != 0)
+
+        def in_tumour(voxels: NDArray[Any]) -> NDArray[Any]:
+            return flat(voxels.reshape(reference.labels.grid.shape, order="F")[box])[tumour]
+
+        truth, predicted, brain = truth[tumour], predicted[tumour], in_tumour(reference.brain)
         return {
             region: metrics.curves(
                 in_region(truth, labels),
                 in_region(predicted, labels),
                 brain,
-                prediction.maps[region][counted],
+                in_tumour(prediction.maps[region]),
+                prediction.maps[region][reference.brain],
             )
             for region, labels in self._regions.items()
         }
@@ -175,3 +183,10 @@ class UncertaintyScheme(CasewiseScheme[RegionReference]):
         ]
         sections = {"Files": files, "Regions": regions, "Scores": scores}
         return Explanation(self.description or self.title, sections)
+
+
+def _common_box(*maps: LabelMap) -> tuple[slice, ...]:
+    filled = [each for each in maps if each.voxels.size] or maps
+    starts = np.min([each.offset for each in filled], axis=0)
+    stops = np.max([np.add(each.offset, each.voxels.shape) for each in filled], axis=0)
+    return tuple(map(slice, starts, stops))
