@@ -1,6 +1,7 @@
 """Builds the per-case table of any case-wise task, and reviews a submission as a whole."""
 
 import math
+import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -110,7 +111,7 @@ def tabulate(
     for spec in listed:
         values = outcomes[spec.id].values if spec.id in outcomes else missing_values
         values = values(spec) if callable(values) else values
-        cases.append((spec.row_name, {name: _cell(values.get(name)) for name in names}))
+        cases.append((spec.row_name, _row(values, names)))
     summary = summarise([row for _, row in cases], names, ("mean", *layout.summary_rows))
     lines = [*cases, *((name, summary[name]) for name in layout.summary_rows)]
     content = write_csv(
@@ -126,6 +127,14 @@ def tabulate(
         missing_cases=missing,
         policy=policy,
     )
+
+
+def _row(values: Values, names: Sequence[str]) -> dict[str, Cell]:
+    row = {name: _cell(values.get(name)) for name in names}
+    # Most outcomes are rows already, and thousands of copies would show in the peak memory.
+    if isinstance(values, dict) and list(values) == names:
+        return values if all(map(operator.is_, row.values(), values.values())) else row
+    return row
 
 
 def _cell(value: Cell) -> Cell:

@@ -28,8 +28,13 @@ def map_cases(
     items: Sequence[ItemT],
     jobs: int | None = None,
     progress: Progress | None = None,
+    *,
+    compact: Callable[[ResultT], ResultT] = lambda result: result,
 ) -> list[ResultT]:
-    """The results in the items' order. Raises `ChildProcessError` if a process is killed."""
+    """The results in the items' order, each put through `compact` as it arrives.
+
+    Raises `ChildProcessError` if a process is killed.
+    """
     jobs = min(jobs or usable_cores(), len(items))
     report = progress or (lambda done, total: None)
     report(0, len(items))
@@ -39,7 +44,7 @@ def map_cases(
     pool = None if alone else _start_pool(work, jobs)
     try:
         for result in _map_in(pool, items, jobs) if pool else map(work, items):
-            results.append(result)
+            results.append(compact(result))
             report(len(results), len(items))
     except BrokenProcessPool as error:
         message = "a worker process was killed, perhaps for lack of memory: try fewer --jobs"

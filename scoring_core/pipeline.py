@@ -1,5 +1,6 @@
 """Scores or checks a folder or an archive, for any task."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -89,6 +90,14 @@ def _score_pair(scheme: Scheme[Any], pair: tuple[CaseFiles, CaseFiles | None]) -
     return _Done(reference.spec, outcome)
 
 
+def _share_names(done: _Done) -> _Done:
+    """Each outcome arrives with its own copy of the column names, which outweigh its numbers."""
+    if done.outcome is None:
+        return done
+    values = {sys.intern(name): value for name, value in done.outcome.values.items()}
+    return done._replace(outcome=replace(done.outcome, values=values))
+
+
 def score_submission(
     scheme: Scheme[Any],
     references: Path,
@@ -111,7 +120,7 @@ def score_submission(
         sent = {case.id: case for case in match.cases}
         scheme.warm_up()
         pairs = [(case, sent.get(case.id)) for case in truth.cases]
-        done = map_cases(partial(_score_pair, scheme), pairs, jobs, progress)
+        done = map_cases(partial(_score_pair, scheme), pairs, jobs, progress, compact=_share_names)
     specs = tuple(each.spec for each in done if each.spec)
     outcomes = {each.spec.id: each.outcome for each in done if each.spec and each.outcome}
     about_references = [*truth.findings, *(f for each in done for f in each.about_reference)]

@@ -11,6 +11,8 @@ PIECE_BYTES = 512 * 1024  # stays in the processor's cache, and in memory that i
 # Faults of the bytes, as against those of a disk or a network.
 DAMAGE: tuple[Any, ...] = (EOFError, BadGzipFile, zlib_ng.error)
 
+MAX_STEPS_PER_READ = 1000  # of 8 KiB each: more input than this for one piece is only filler
+
 _SLACK_BYTES = 1024**2
 
 
@@ -69,12 +71,14 @@ class Inflated:
         self._inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS if raw else zlib_ng.MAX_WBITS)
 
     def read(self, size: int, /) -> bytes:
-        pieces = []
+        pieces, wanted = [], size
         while size and not self._inflater.eof:
             packed = self._inflater.unconsumed_tail or self._source.read(io.DEFAULT_BUFFER_SIZE)
             pieces.append(self._inflater.decompress(packed, size))
             if not (packed or pieces[-1] or self._inflater.eof):
                 raise EOFError("the compressed stream ends early")
+            if len(pieces) > MAX_STEPS_PER_READ + wanted // io.DEFAULT_BUFFER_SIZE:
+                raise EOFError("compressed data that gives no output")
             size -= len(pieces[-1])
         return b"".join(pieces)
 

@@ -9,6 +9,7 @@ import io
 import lzma
 import tarfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -21,10 +22,18 @@ from scoring_core.inputs.members import (
     damaged,
     open_slice,
 )
-from scoring_core.inputs.streams import DAMAGE, GZIP_MAGIC, PIECE_BYTES, Gunzipped, Reader
+from scoring_core.inputs.streams import (
+    DAMAGE,
+    GZIP_MAGIC,
+    MAX_STEPS_PER_READ,
+    PIECE_BYTES,
+    Gunzipped,
+    Reader,
+)
 from scoring_core.records import InputFile, Limits
 
 UNPACKED_PER_ARCHIVE_LIMIT = 2
+SLOWLY_UNPACKED_PER_ARCHIVE_LIMIT = 0.5  # bzip2 and xz take ten times as long as gzip
 
 _BLOCK = tarfile.BLOCKSIZE
 _ZEROS = bytes(PIECE_BYTES)
@@ -46,8 +55,11 @@ class _Decompressed:
 
     def read(self, size: int, /) -> bytes:
         content = b""
+        steps = 0
         while len(content) < size:
-            packed = b""
+            packed, steps = b"", steps + 1
+            if steps > MAX_STEPS_PER_READ:
+                raise EOFError
             if self._decoder.eof:
                 packed = self._decoder.unused_data or self._source.read(io.DEFAULT_BUFFER_SIZE)
                 if not packed.strip(b"\0"):
@@ -90,27 +102,32 @@ def list_tar(path: Path, limits: Limits, label: str, spool: Path) -> list[InputF
     with path.open("rb") as archive, spool.open("wb") as copy:
         decompressor = _decompressor(archive)
         stream = decompressor or archive
+        slow = isinstance(stream, _Decompressed)
+        times = SLOWLY_UNPACKED_PER_ARCHIVE_LIMIT if slow else UNPACKED_PER_ARCHIVE_LIMIT
+        limits = replace(limits, max_archive_bytes=int(times * limits.max_archive_bytes))
+        members: list[InputFile | Link] = []
         try:
             first = stream.read(_BLOCK)
             if first != _ZEROS[:_BLOCK] and not _parse_header(first):
                 return None
-            members: list[InputFile | Link] = []
             for entry in _entries(first, stream, limits, label):
-                place = (spool, copy.tell()) if decompressor else (path, archive.tell())
                 if decompressor:
+                    members.append(_member(entry, spool, copy.tell()))
                     _copy(stream, copy, _padded(entry.size))
                 else:
+                    members.append(_member(entry, path, archive.tell()))
                     archive.seek(_padded(entry.size), io.SEEK_CUR)
-                opener = partial(open_slice, *place, entry.size)
-                plain = entry.type in (tarfile.REGTYPE, tarfile.AREGTYPE, tarfile.CONTTYPE)
-                members.append(
-                    InputFile(entry.name, entry.size, opener) if plain else Link(entry.name)
-                )
             copy.truncate()
             _read_to_end(stream, label)
         except DAMAGE as error:
             raise damaged(label, "an early end or corrupt data") from error
     return members
+
+
+def _member(entry: tarfile.TarInfo, path: Path, offset: int) -> InputFile | Link:
+    if entry.type not in (tarfile.REGTYPE, tarfile.AREGTYPE, tarfile.CONTTYPE):
+        return Link(entry.name)
+    return InputFile(entry.name, entry.size, partial(open_slice, path, offset, entry.size))
 
 
 def _padded(size: int) -> int:
@@ -137,10 +154,9 @@ def _entries(block: bytes, stream: Reader, limits: Limits, label: str) -> Iterat
             entry.name, long_name = long_name or entry.name, ""
             entry.size = 0 if entry.isdir() or entry.islnk() or entry.issym() else entry.size
             unpacked_bytes += entry.size
-            unpacked_limit = UNPACKED_PER_ARCHIVE_LIMIT * limits.max_archive_bytes
             check_count(count, limits.max_members, label)
             check_size(entry.size, MAX_MEMBER_BYTES, label, "a member")
-            check_size(unpacked_bytes, unpacked_limit, label, "an unpacked size")
+            check_size(unpacked_bytes, limits.max_archive_bytes, label, "an unpacked size")
             if not entry.isdir():
                 yield entry
         block = stream.read(_BLOCK)

@@ -3,6 +3,7 @@
 import io
 import struct
 import zipfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -106,7 +107,8 @@ def _describe(path: Path, entry: zipfile.ZipInfo, offset: int, label: str) -> In
     check_size(entry.file_size, MAX_MEMBER_BYTES, label, "a member")
     name = entry.filename
     if not entry.flag_bits & _UTF8_FLAG:  # the Finder and Info-ZIP write UTF-8 without saying so
-        name = name.encode("cp437", "replace").decode(errors="replace")
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
     if entry.external_attr & _UNIX_KIND not in (0, _UNIX_PLAIN_FILE):
         return Link(name)
     return InputFile(name, entry.file_size, partial(_open_member, path, entry, offset, label))

@@ -88,6 +88,10 @@ UPLOADS = {
     ),
     "overlapping members": ("archive-damaged", lambda: repeated_directory(1000)),
     "tar.gz member": ("archive-too-large", lambda: tar_bomb("gz", tarfile.REGTYPE, 2**33 - 512)),
+    "endless empty streams": (
+        "archive-damaged",
+        lambda: bz2.compress(tarfile.TarInfo("a").tobuf()) + bz2.compress(b"") * 5_000_000,
+    ),
     "tar.xz name": ("archive-too-large", lambda: tar_bomb("xz", tarfile.XHDTYPE, 2**32)),
     "tar.bz2 padding": ("archive-damaged", lambda: tar_bomb("bz2", tarfile.REGTYPE, 0)),
 }

@@ -85,3 +85,11 @@ def test_a_zip_name_that_differs_from_its_members_is_refused(tmp_path):
     write_folder(tmp_path, {"a.zip": zipped({"case1": b"x"}).replace(b"case1", b"case2", 1)})
     with pytest.raises(Refused, match="archive-damaged"):
         contents(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"], ids=["Finder", "Explorer"])
+def test_a_zip_name_with_an_accent_and_no_flag(tmp_path, encoding):
+    stored = "Zürich".encode(encoding)
+    stand_in = "#" * len(stored)
+    write_folder(tmp_path, {"a.zip": zipped({stand_in: b"x"}).replace(stand_in.encode(), stored)})
+    assert contents(tmp_path / "a.zip") == ({"Zürich": b"x"}, [])
