@@ -48,7 +48,6 @@ class Selection:
 @dataclass(frozen=True)
 class Choice:
     columns: tuple[Column, ...]
-    scheme_name: str
     findings: tuple[Finding, ...] = ()
 
 
@@ -84,9 +83,19 @@ def choose_columns(
         asked = {each.name: each for each in defaults} | asked
     chosen = [column for name, column in asked.items() if name not in skipped]
     _check(chosen, columns, file)
-    position = {each.name: index for index, each in enumerate(scheme.columns if scheme else ())}
-    chosen.sort(key=lambda each: (position.get(each.name, len(position)), words(each.name)))
-    return Choice(tuple(chosen), scheme.name if scheme else "", tuple(findings))
+    return Choice(_in_order(chosen, scheme.columns if scheme else ()), tuple(findings))
+
+
+def _in_order(columns: Sequence[Column], model: Sequence[Column]) -> tuple[Column, ...]:
+    """Metric by metric, as in the scheme or else by name, but never as a file has them."""
+    metrics, regions = [each.metric for each in model], [each.region for each in model]
+
+    def position(column: Column) -> tuple[Any, ...]:
+        metric = [*metrics, column.metric].index(column.metric)
+        region = [*regions, column.region].index(column.region)
+        return metric, words(column.metric), region, words(column.name)
+
+    return tuple(sorted(columns, key=position))
 
 
 def share_selection(

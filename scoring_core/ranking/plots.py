@@ -208,10 +208,10 @@ def _boxes(axes: Axes, result: ColumnResult, thickness_points: float) -> None:
 def _scale(axes: Axes, drawn: Array, medians: Array) -> None:
     """Logarithmic above 1 where a penalty of hundreds would flatten boxes of a few millimetres."""
     smallest, largest = np.fmin.reduce(drawn), np.fmax.reduce(drawn)
-    if smallest >= 0 and largest > 20 * max(np.fmin.reduce(medians), 1):
+    if smallest >= 0 and largest > 20 * max(quantiles(medians, (0.5,))[0], 1):
         ticks = [0, *(10.0**power for power in range(int(math.log10(largest)) + 1))]
         axes.set_xscale("symlog", linthresh=1, linscale=0.4)
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        axes.set_xlim(0, 1.3 * largest)
+        axes.set_xlim(-0.2, 1.3 * largest)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))

@@ -18,7 +18,7 @@ from scoring_core.ranking.options import (
 )
 from scoring_core.ranking.resampling import quantiles
 from scoring_core.ranking.task import Task
-from scoring_core.ranking.wording import counted
+from scoring_core.ranking.wording import counted, region_title
 
 _CELL_RANKS = "Teams were ranked in each case and column"
 _MEAN_PLACE = "A team's score is the mean of its places over the columns."
@@ -101,7 +101,7 @@ def _listed(names: Iterable[str], most: int = 8) -> str:
 def _task(task: Task) -> str:
     regions: dict[tuple[str, str | None], list[str]] = {}
     for column in task.columns:
-        regions.setdefault((column.label, column.better), []).append(column.region)
+        regions.setdefault((column.label, column.better), []).append(region_title(column.region))
     metrics = "; ".join(
         f"{label} ({better} is better)" + (f" in {_listed(names, 100)}" if any(names) else "")
         for (label, better), names in regions.items()

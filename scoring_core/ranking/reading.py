@@ -100,7 +100,8 @@ def read_tasks(groups: Sequence[Tables], selection: Selection) -> tuple[list[Tas
             files = next(group.files for group in by_subject if group.task == name)
             tasks.append(read_subject_task(name, scheme, teams, choice.columns, files))
         else:
-            tasks.append(_case_task(name, choice.scheme_name, teams, choice.columns, by_case[name]))
+            scheme_name = scheme.name if scheme else ""
+            tasks.append(_case_task(name, scheme_name, teams, choice.columns, by_case[name]))
         findings += [*choice.findings, *_missing_findings(tasks[-1])]
     return tasks, findings
 

@@ -38,7 +38,7 @@ _VALUE_NAMES = ("value", "score")
 _REQUIRED_CELLS = ("task", "team", "case", "metric")
 _SUMMARY = re.compile(
     r"(overall |grand )?(mean|average|avg|median|std\.?( ?dev\.?)?|st\.?dev|sd|standard deviation|"
-    r"variance|min(imum)?|max(imum)?|count|sum|total|iqr|q[13]|"
+    r"variance|min(imum)?|max(imum)?|count|sum|total|iqr|"
     r"\d\d ?(%|(th)?[ _]?(quantile|percentile)))([ :].*)?"
 )
 _ID = re.compile(r"[\w.*-]+")

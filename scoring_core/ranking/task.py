@@ -13,7 +13,7 @@ class Task(ABC):
     """Teams and cases are in sorted order, so no result depends on the order of the input."""
 
     name: str  # "" where it is the only one
-    scheme_name: str  # "" without a scheme
+    scheme_name: str  # "" unless given: several schemes can write the same columns
     teams: tuple[str, ...]
     columns: tuple[Column, ...]
     size: int  # cases or subjects: what a bootstrap resamples

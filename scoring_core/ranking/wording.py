@@ -34,8 +34,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def region_title(region: str) -> str:
+    """Short names are initials, which the 2026 tables write in lower case."""
+    return region.upper() if len(region) <= 4 else region
+
+
 def column_title(result: ColumnResult) -> str:
-    region = result.column.region
-    region = region.upper() if len(region) <= 4 else region
+    region = region_title(result.column.region)
     title = ", ".join(filter(None, [result.column.label, region]))
     return shown(f"{result.task.name}: {title}" if result.task.name else title)

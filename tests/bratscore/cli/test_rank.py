@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from bratscore.cli.commands.rank import app
 from scoring_core.ranking.options import RankingOptions
 from scoring_core.ranking.run import export_inputs, rank_results
-from scoring_core.schemes import build_scheme, load_scheme
+from scoring_core.schemes import build_scheme, bundled_names, load_scheme
 from tests.support.rankings import QUICK, rows, wide
 
 GOLDEN = Path(__file__).parents[2] / "data/ranking/synthetic"
@@ -119,3 +119,10 @@ def test_an_export_reproduces_a_ranking_for_any_name_and_an_own_scheme():
     assert rank(*export.arguments).exit_code == 0
     expected = rank_results(*arguments).files
     assert {path.name: path.read_bytes() for path in Path("out").iterdir()} == expected
+
+
+@pytest.mark.parametrize("name", bundled_names())
+def test_an_export_holds_the_very_scheme(name):
+    scheme = load_scheme(name)
+    write(export_inputs({}, scheme, scheme.ranked, RankingOptions(), "").files)
+    assert load_scheme("scheme.yaml").fingerprint == scheme.fingerprint
