@@ -4,13 +4,16 @@ The peers are handed ready masks. Our time includes checking the labels and maki
 """
 
 from functools import partial
+from typing import Any
 
 import nibabel
 import numpy as np
 
-from benchmarks.support.cases import all_pairs
+from benchmarks.support.cases import Pair, all_pairs, case_sets
 from benchmarks.support.measuring import cpu_seconds, disagreements, run_peer
 from benchmarks.support.report import Report
+from scoring_core.records import Cell
+from scoring_core.scheme import Scheme
 from scoring_core.schemes import build_scheme
 from scoring_core.segmentation.api import score_arrays
 
@@ -19,24 +22,36 @@ _FORMS = {"surface-distance": "area_weighted", "MedPy": "pooled"}
 
 
 def run() -> bool:
-    report, pairs = Report(), all_pairs()
-    paths = [pair.paths for pair in pairs]
-    jobs = [{"peer": peer, "regions": _REGIONS, "pairs": paths} for peer in _FORMS]
-    answers = dict(zip(_FORMS, run_peer("distances", jobs)[0], strict=True))
-    fastest = min(sum(answer["seconds"]) for answer in answers.values())
-    for peer, answer in answers.items():
+    # MedPy does not crop, and takes many seconds a case, so it gets the first of each set.
+    sample = [pairs[0] for pairs in case_sets().values()]
+    pairs = [*sample, *(pair for pair in all_pairs() if pair not in sample)]
+    jobs = [
+        {"peer": peer, "regions": _REGIONS, "pairs": [pair.paths for pair in given]}
+        for peer, given in zip(_FORMS, (pairs, sample), strict=True)
+    ]
+    answers = run_peer("distances", jobs)[0]
+    all_seconds, medpy_seconds = (answer["seconds"] for answer in answers)
+    medpy_ratio = sum(medpy_seconds) / sum(all_seconds[: len(sample)])
+    fastest = sum(all_seconds) * min(1, medpy_ratio)
+    report = Report()
+    report.note("surface-distance", f"{1000 * sum(all_seconds) / len(pairs):.0f} ms a case")
+    report.note("MedPy", f"{medpy_ratio:.1f}× that, on {len(sample)} cases")
+    for (peer, form), answer in zip(_FORMS.items(), answers, strict=True):
         definition = {"labels": [1, 2, 3], "regions": _REGIONS, "metrics": ["dice", "hd95"]}
-        scheme = build_scheme({**definition, "hd95": {"form": _FORMS[peer]}})
-        seconds, differences = 0.0, []
-        for pair, theirs in zip(pairs, answer["values"], strict=True):
-            images = [nibabel.Nifti1Image.from_filename(path) for path in pair.paths]
-            reference, prediction = (np.array(image.dataobj) for image in images)
-            i, j, k = map(float, images[0].header.get_zooms())
-            score = partial(score_arrays, reference, prediction, scheme, spacing_mm=(i, j, k))
-            differences += disagreements(score(), theirs)
-            seconds += cpu_seconds(score)
-        report.note(peer, f"{1000 * sum(answer['seconds']) / len(pairs):.0f} ms a case")
-        report.agreement(f"{_FORMS[peer]} HD95 and {peer}", differences)
-        label = f"{_FORMS[peer]} HD95 against the faster peer"
-        report.at_least(label, fastest / seconds, 10, 30, f"{1000 * seconds / len(pairs):.1f} ms")
+        scheme = build_scheme({**definition, "hd95": {"form": form}})
+        values, seconds = zip(*(_score(scheme, pair) for pair in pairs), strict=True)
+        rows = zip(values, answer["values"], strict=False)
+        report.agreement(f"{form} HD95 and {peer}", (d for r in rows for d in disagreements(*r)))
+        detail = f"{1000 * sum(seconds) / len(pairs):.1f} ms"
+        report.at_least(
+            f"{form} HD95 against the faster peer", fastest / sum(seconds), 10, 30, detail
+        )
     return report.passed
+
+
+def _score(scheme: Scheme[Any], pair: Pair) -> tuple[dict[str, Cell], float]:
+    images = [nibabel.Nifti1Image.from_filename(path) for path in pair.paths]
+    reference, prediction = (np.array(image.dataobj) for image in images)
+    i, j, k = map(float, images[0].header.get_zooms())
+    score = partial(score_arrays, reference, prediction, scheme, spacing_mm=(i, j, k))
+    return score(), cpu_seconds(score)

@@ -4,11 +4,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import deflate
-
 from benchmarks.support.cases import Pair, all_pairs, as_folders, case_sets
 from benchmarks.support.measuring import cpu_seconds, disagreements, run_peer, score_command, usage
 from benchmarks.support.report import Report
+from scoring_core.inputs.streams import PIECE_BYTES, unzipped
 from scoring_core.scheme import Scheme
 from scoring_core.schemes import load_scheme
 
@@ -20,7 +19,7 @@ def run() -> bool:
     for set_name, pairs in case_sets().items():
         both = [sum(_inflate_seconds(p.paths[side]) for p in pairs) for side in (0, 1)]
         text = f"reference {_ms(both[0], pairs)}, prediction {_ms(both[1], pairs)}"
-        report.note(f"{set_name}: inflating with libdeflate", text)
+        report.note(f"{set_name}: only inflating the files", text)
     for name, config in _CONFIGS.items():
         scheme = load_scheme(name)
         scheme.warm_up()
@@ -61,7 +60,13 @@ def _prepared_seconds(scheme: Scheme[Any], pair: Pair) -> float:
 
 
 def _inflate_seconds(path: Path) -> float:
-    return cpu_seconds(partial(deflate.gzip_decompress, path.read_bytes()))
+    def inflate() -> None:
+        with path.open("rb") as file:
+            stream = unzipped(file)
+            while stream.read(PIECE_BYTES):
+                pass
+
+    return cpu_seconds(inflate)
 
 
 def _ms(seconds: float, pairs: list[Pair]) -> str:

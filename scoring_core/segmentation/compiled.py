@@ -24,7 +24,14 @@ _INLINE: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 
 
 class _QuickCache(FunctionCache):
-    """Loads machine code without first setting up the compiler, which takes 0.4 s and 50 MiB."""
+    """Loads machine code without first setting up the compiler, which takes 0.4 s and 50 MiB.
+
+    That is safe only for code that never calls Numba's runtime, so no code built with other
+    options may be loaded: it would jump to address 0.
+    """
+
+    def _index_key(self, sig: object, codegen: object) -> object:
+        return super()._index_key(sig, codegen), repr(_OPTIONS), repr(_INLINE)
 
     def load_overload(self, sig: object, target_context: object) -> object:
         with suppress(OSError):

@@ -3,8 +3,8 @@
 import json
 from dataclasses import asdict, dataclass
 
-import deflate
 import numpy as np
+from zlib_ng import zlib_ng
 
 from scoring_core.records import CaseSpec, Grid
 from scoring_core.segmentation.masks import LabelRuns
@@ -19,16 +19,16 @@ class LabelReference:
     labels: LabelRuns
 
     def pack(self) -> bytes:
-        """One line of JSON, then gzipped: the steps between runs, and a label for each run."""
+        """One line of JSON, then compressed: the steps between runs, and a label for each run."""
         head = {"id": self.spec.id, "row_name": self.spec.row_name, "grid": asdict(self.grid)}
         steps = np.diff(self.labels.runs, prepend=0).astype("<i8")
-        body = deflate.gzip_compress(steps.tobytes() + self.labels.labels.tobytes(), _FAST)
+        body = zlib_ng.compress(steps.tobytes() + self.labels.labels.tobytes(), _FAST)
         return json.dumps(head).encode() + b"\n" + body
 
     @classmethod
     def unpack(cls, packed: bytes) -> "LabelReference":
         line, _, compressed = packed.partition(b"\n")
-        head, body = json.loads(line), deflate.gzip_decompress(compressed)
+        head, body = json.loads(line), zlib_ng.decompress(compressed)
         shape, spacing_mm, affine = (head["grid"][key] for key in ("shape", "spacing_mm", "affine"))
         grid = Grid(tuple(shape), tuple(spacing_mm), tuple(map(tuple, affine)))
         count = len(body) // 9
