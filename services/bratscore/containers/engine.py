@@ -83,7 +83,7 @@ class Engine:
                 if is_unwanted(volume["Labels"]):
                     with _unless_gone():
                         api.remove_volume(volume["Name"])
-            for image in api.images(filters=ours):
+            for image in api.images(all=True, filters=ours):
                 if is_unwanted(image["Labels"]):
                     with _unless_gone():
                         api.remove_image(image["Id"], noprune=True)

@@ -56,6 +56,8 @@ def _conclude(
     for variant, cases in outcomes.items():
         earlier = plan.findings[variant]
         try:
+            if not cases and has_errors(earlier):  # to list every case as missing would not help
+                raise Refused(earlier)
             results[variant] = steps.conclude(basis.scheme, specs, cases, basis.missing, earlier)
             own = results[variant].findings
         except Refused as refusal:
