@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from bratscore.accounts.models import SignInAttempt
@@ -61,9 +61,17 @@ def guess(database: Database, email: str, address: str) -> Iterator[None]:
     with database.write() as session:
         session.execute(delete(SignInAttempt).where(SignInAttempt.at < utcnow() - WINDOW))
         session.add_all(attempts)
-    with database.read() as session:
-        _require_room(session, limits, own_attempts=1)
-    yield
     own = SignInAttempt.id.in_([attempt.id for attempt in attempts])
+    try:
+        with database.read() as session:
+            _require_room(session, limits, own_attempts=1)
+    except TooMany:
+        _forget(database, own)  # or one burst would use up the whole account's limit
+        raise
+    yield
+    _forget(database, own | (SignInAttempt.key == attempts[0].key))
+
+
+def _forget(database: Database, which: ColumnElement[bool]) -> None:
     with database.write() as session:
-        session.execute(delete(SignInAttempt).where(own | (SignInAttempt.key == attempts[0].key)))
+        session.execute(delete(SignInAttempt).where(which))

@@ -76,6 +76,14 @@ _BY_SCHEMA: dict[str, dict[str, Any]] = {
     },
     "TeamView": {"name": "Team A"},
 }
+JUST_ACCEPTED = {
+    "status": "queued",
+    "message": "Waiting for a worker.",
+    "progress": {"cases_done": 0, "cases_total": 179},
+    "queue_position": 1,
+    "workers_alive": 4,
+    **dict.fromkeys(("finished_at", "summary", "cases_scored", "cases_missing")),
+}
 _BY_TYPE: dict[str, Any] = {"integer": 1, "number": 1.5, "boolean": False, "null": None}
 
 

@@ -26,7 +26,7 @@ from bratscore.web.pages import (
 from bratscore.web.rendering import render
 from bratscore.web.visit import Visit, current_visit, sign_in_address
 
-_PAGES = (
+PAGES = (
     account,
     challenges,
     containers,
@@ -43,7 +43,7 @@ _PAGES = (
 
 def add_pages(app: FastAPI) -> None:
     app.include_router(assets.router, include_in_schema=False)
-    for module in _PAGES:
+    for module in PAGES:
         guard = [Depends(current_visit)]
         app.include_router(module.router, dependencies=guard, include_in_schema=False)
     app.add_exception_handler(ShownAgain, _show_again)
@@ -55,10 +55,16 @@ async def _show_again(request: Request, error: Exception) -> Response:
 
 
 async def respond_to_error(request: Request, error: Exception) -> Response:
-    navigating = "text/html" in request.headers.get("accept", "")
-    if not navigating or request.scope["path"].startswith(f"{API}/"):
-        return problem_response(error)
-    return await run_in_threadpool(_error_page, request, error)
+    if _wants_page(request):
+        return await run_in_threadpool(_error_page, request, error)
+    return problem_response(error)
+
+
+def _wants_page(request: Request) -> bool:
+    if hasattr(request.state, "visit"):
+        return "x-csrf-token" not in request.headers  # which only a page's script sends
+    in_api = request.scope["path"].startswith(f"{API}/")
+    return not in_api and "text/html" in request.headers.get("accept", "")
 
 
 def _error_page(request: Request, error: Exception) -> Response:

@@ -9,7 +9,8 @@ from bratscore.accounts.caller import Caller
 from bratscore.api.dependencies import PHASE, Named
 from bratscore.api.responses import download
 from bratscore.challenges import enrolment, files, views
-from bratscore.challenges.access import PhaseName, find_phase, is_sealed
+from bratscore.challenges.access import PhaseName, find_phase, is_sealed, version_of
+from bratscore.challenges.basis import load_basis
 from bratscore.challenges.routes import Hash, download_input
 from bratscore.containers.views import container_rules
 from bratscore.database.columns import new_id, utcnow
@@ -36,11 +37,12 @@ def front_page(visit: Here) -> Response:
 
 @router.get("/challenges/{challenge}")
 def current_phase(visit: Here, challenge: str) -> Response:
-    """The last phase that is open, or else the last that was, or else the first."""
+    """The first phase that is open, or else the last that was, or else the first."""
     with visit.db.read() as session:
         phases = views.describe_challenge(session, visit.caller, challenge).phases
-    begun = [each for state in ("closed", "open") for each in phases if each.state == state]
-    return visit.redirect(phase_address(challenge, (begun or phases[:1])[-1].slug))
+    open_now = [each for each in phases if each.state == "open"]
+    closed = [each for each in reversed(phases) if each.state == "closed"]
+    return visit.redirect(phase_address(challenge, (open_now or closed or phases)[0].slug))
 
 
 @router.post("/challenges/{challenge}/enrolment")
@@ -62,7 +64,10 @@ def _obstacle(session: Session, caller: Caller, name: PhaseName) -> Problem | No
 @router.get(PHASE)
 def phase_page(visit: Here, name: Named) -> Response:
     caller = visit.caller
-    explanation = views.explain_scheme(visit.runtime, caller, name)
+    with visit.db.read() as session:
+        phase = find_phase(session, caller, name)
+        version = version_of(session, phase, phase.latest_version)
+    basis = load_basis(visit.runtime, version.id)
     with visit.db.read() as session:
         place = place_of(session, caller, name)
         with_rules = place.takes_images and caller.name
@@ -72,7 +77,8 @@ def phase_page(visit: Here, name: Named) -> Response:
             place=place,
             image_rules=container_rules(session, caller, name) if with_rules else None,
             form_key=new_id(),
-            explanation=explanation,
+            explanation=basis.scheme.explain(),
+            case_count=sum(len(spec.subjects) or 1 for spec in basis.manifest.cases),
             quota=own_quota(session, caller, name) if caller.team_id else None,
             obstacle=_obstacle(session, caller, name),
             max_upload_bytes=visit.runtime.settings.max_upload_bytes,

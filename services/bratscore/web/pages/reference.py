@@ -8,7 +8,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from bratscore.web.examples import Schema, example
+from bratscore.web.examples import JUST_ACCEPTED, Schema, example
 from bratscore.web.rendering import render
 from bratscore.web.visit import Here
 
@@ -102,6 +102,11 @@ def _as_json(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
 
 
+def _example_reply(status: str, schema: Schema, schemas: dict[str, Schema]) -> str:
+    reply = example(schema, schemas)
+    return _as_json(reply | JUST_ACCEPTED if status == "202" and "progress" in reply else reply)
+
+
 def _operation(
     base_url: str, method: str, path: str, spec: Schema, schemas: dict[str, Schema]
 ) -> Operation:
@@ -130,7 +135,7 @@ def _operation(
         status=status,
         media_types=list(response.get("content", ())),
         outputs=_fields(reply, schemas) if reply else [],
-        reply=_as_json(example(reply, schemas)) if reply else "",
+        reply=_example_reply(status, reply, schemas) if reply else "",
     )
 
 
