@@ -1,5 +1,6 @@
 """The files of the tasks that add a map for each tumour region to a label map."""
 
+from abc import abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -12,9 +13,9 @@ from pydantic import Field
 from scoring_core.findings import Code, Finding, Refused, Severity
 from scoring_core.inputs.names import PREDICTED_LABELS, Role
 from scoring_core.inputs.volumes import LabelMap, read_intensities, read_labels
-from scoring_core.records import CaseFiles, CaseSpec, Grid, InputFile
+from scoring_core.records import CaseFiles, CaseOutcome, CaseSpec, Grid, InputFile
 from scoring_core.tasks import base
-from scoring_core.tasks.casewise import read_all
+from scoring_core.tasks.casewise import CasewiseScheme, read_all
 
 LABELS, BRAIN, T1 = "labels", "brain mask", "t1"
 REGION_NAMES = {"WT": "Whole tumour", "TC": "Tumour core", "ET": "Enhancing tumour"}
@@ -51,6 +52,13 @@ def prediction_roles(*kinds: str) -> tuple[Role, ...]:
         for region, words in _REGION_WORDS.items()
     )
     return (PREDICTED_LABELS, *maps)
+
+
+def describe(regions: Mapping[str, Collection[int]]) -> list[tuple[str, str]]:
+    return [
+        (region, f"{REGION_NAMES[region]}: {', '.join(map(str, labels))}.")
+        for region, labels in regions.items()
+    ]
 
 
 def in_region(labels: NDArray[np.uint8], region: Collection[int]) -> NDArray[np.bool_]:
@@ -141,3 +149,21 @@ def _read_map(file: InputFile, grid: Grid | None, top: int, out_of_range: Code) 
     if lowest < 0 or highest > top:
         voxels = np.clip(voxels, 0, top)
     return _Map(voxels, min(highest, top), volume.findings)
+
+
+class RegionScheme(CasewiseScheme[RegionReference]):
+    reference_roles = REFERENCE_ROLES
+    public_roles = frozenset({BRAIN, T1})
+
+    @abstractmethod
+    def _read(self, spec: CaseSpec, case: CaseFiles) -> tuple[RegionPrediction, CaseOutcome]:
+        """The prediction, and what can be said of it without the reference."""
+
+    def check_case(self, spec: CaseSpec, case: CaseFiles) -> CaseOutcome:
+        return self._read(spec, case)[1]
+
+    def pack_reference(self, reference: RegionReference) -> bytes:
+        return reference.pack()
+
+    def unpack_reference(self, packed: bytes) -> RegionReference:
+        return RegionReference.unpack(packed)

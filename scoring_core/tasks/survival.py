@@ -18,6 +18,7 @@ from scoring_core.tasks.base import TaskRules
 from scoring_core.tasks.subject_rows import (
     BRATS_ID_NAMES,
     COMMON_ID_NAMES,
+    WRONG_VALUE,
     Format,
     SubjectTable,
 )
@@ -30,7 +31,7 @@ _FILL_DAYS = 1825  # five years: the answer given for a missing short survivor
 _LIKE_MONTHS = 60
 _CENSORED = re.compile(r"alive|censored|^>|\+$", re.IGNORECASE)
 _RESECTION_NAMES = ("Extent_of_Resection", "ResectionStatus", "Resection", "EOR")
-_ID_NAMES = (*BRATS_ID_NAMES, *COMMON_ID_NAMES)
+_ID_NAMES = ("Brats20ID", *BRATS_ID_NAMES, *COMMON_ID_NAMES)
 _DAYS_NAMES = ("Survival_days", "Survival", "Survival (days)", "Days", "OS")
 
 NOT_DAYS = Code(
@@ -101,12 +102,7 @@ class SurvivalScheme(SubjectScheme):
         age, resection = table.table.column("Age"), table.table.column(*_RESECTION_NAMES)
         if resection is None:
             _refuse_unnamed_resection(table)
-        return [
-            row
-            for row in table.table.rows
-            if (age is None or not numbers.is_blank(row.cells[age]))
-            and (resection is None or row.cells[resection].upper() == "GTR")
-        ]
+        return [row for row in table.table.rows if _is_eligible(table, row, age, resection)]
 
     def truth(self, table: SubjectTable, row: Row) -> float | None:
         return None if _CENSORED.search(row.cells[table.value_column]) else table.value(row)
@@ -166,6 +162,24 @@ class SurvivalScheme(SubjectScheme):
             ("A missing row", "Refuses the table or, under `worst`, is in a wrong class."),
         ]
         return Explanation(self.description or self.title, {"CSV file": files, "Scores": scores})
+
+
+def _is_eligible(table: SubjectTable, row: Row, age: int | None, resection: int | None) -> bool:
+    """A mistyped status or age is refused, since it would change the cohort unseen."""
+
+    def refusal(column: int, expected: str) -> Refused:
+        found = f"{row.cells[column]!r:.80} in line {row.line}"
+        return Refused([WRONG_VALUE.at(table.table.file, found=found, expected=expected)])
+
+    if resection is not None and (status := row.cells[resection].upper()) != "GTR":
+        if status in ("STR", "BIOPSY") or numbers.is_blank(status):
+            return False
+        raise refusal(resection, "GTR, STR, Biopsy or NA")
+    if age is None or numbers.readings(row.cells[age]):
+        return True
+    if numbers.is_blank(row.cells[age]):
+        return False
+    raise refusal(age, "an age, or NA")
 
 
 def _refuse_unnamed_resection(table: SubjectTable) -> None:

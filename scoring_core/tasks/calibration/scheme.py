@@ -22,12 +22,12 @@ from scoring_core.records import (
 from scoring_core.segmentation import scheme as segmentation
 from scoring_core.tasks import region_maps
 from scoring_core.tasks.calibration.metrics import Reliability, reliability
-from scoring_core.tasks.casewise import CasewiseScheme
 from scoring_core.tasks.region_maps import (
     REGION_NAMES,
     RegionPrediction,
     RegionReference,
     RegionRules,
+    RegionScheme,
     flat,
     in_region,
 )
@@ -86,11 +86,9 @@ def _overlap_scheme(rules: RegionRules, file: str) -> segmentation.SegmentationS
     return segmentation.build(definition, file)
 
 
-class CalibrationScheme(CasewiseScheme[RegionReference]):
-    revision = CasewiseScheme.revision + segmentation.SegmentationScheme.revision
-    reference_roles = region_maps.REFERENCE_ROLES
+class CalibrationScheme(RegionScheme):
+    revision = RegionScheme.revision + segmentation.SegmentationScheme.revision
     prediction_roles = region_maps.prediction_roles("prob", "probability")
-    public_roles = frozenset({region_maps.BRAIN, region_maps.T1})
 
     def __init__(self, rules: CalibrationRules, file: str) -> None:
         self._rules, self._overlap = rules, _overlap_scheme(rules, file)
@@ -99,15 +97,6 @@ class CalibrationScheme(CasewiseScheme[RegionReference]):
 
     def read_reference(self, case: CaseFiles) -> RegionReference:
         return RegionReference.read(case, self.labels)
-
-    def pack_reference(self, reference: RegionReference) -> bytes:
-        return reference.pack()
-
-    def unpack_reference(self, packed: bytes) -> RegionReference:
-        return RegionReference.unpack(packed)
-
-    def check_case(self, spec: CaseSpec, case: CaseFiles) -> CaseOutcome:
-        return self._read(spec, case)[1]
 
     def _read(self, spec: CaseSpec, case: CaseFiles) -> tuple[RegionPrediction, CaseOutcome]:
         prediction = RegionPrediction.read(spec, case, self.labels, 1, OUT_OF_RANGE)
@@ -168,10 +157,7 @@ class CalibrationScheme(CasewiseScheme[RegionReference]):
                 "For each region, the probability from 0 to 1 that a voxel belongs to it.",
             ),
         ]
-        regions = [
-            (region, f"{REGION_NAMES[region]}: labels {', '.join(map(str, labels))}.")
-            for region, labels in self._rules.regions.items()
-        ]
+        regions = region_maps.describe(self._rules.regions)
         scores = [
             ("Dice", "Overlap of the label map with the reference. Worst: 0."),
             ("Hausdorff95", "In millimetres. Worst: the volume's diagonal."),

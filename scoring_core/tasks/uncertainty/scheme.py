@@ -22,13 +22,13 @@ from scoring_core.records import (
     MissingPolicy,
 )
 from scoring_core.tasks import region_maps
-from scoring_core.tasks.casewise import CasewiseScheme
 from scoring_core.tasks.region_maps import (
     LABELS,
     REGION_NAMES,
     RegionPrediction,
     RegionReference,
     RegionRules,
+    RegionScheme,
     flat,
     in_region,
 )
@@ -71,10 +71,8 @@ def build(definition: Mapping[str, Any], file: str) -> "UncertaintyScheme":
     return UncertaintyScheme(validate(RegionRules, definition, file), file)
 
 
-class UncertaintyScheme(CasewiseScheme[RegionReference]):
-    reference_roles = region_maps.REFERENCE_ROLES
+class UncertaintyScheme(RegionScheme):
     prediction_roles = region_maps.prediction_roles("unc", "uncertainty")
-    public_roles = frozenset({region_maps.BRAIN, region_maps.T1})
 
     def __init__(self, rules: RegionRules, file: str) -> None:
         super().__init__(rules, COLUMNS, file)
@@ -88,15 +86,6 @@ class UncertaintyScheme(CasewiseScheme[RegionReference]):
             file, expected = case.files[LABELS].name, f"{case.id}_t1.nii.gz"
             raise Refused([INCOMPLETE.at(file, found="no T1 or brain mask", expected=expected)])
         return reference
-
-    def pack_reference(self, reference: RegionReference) -> bytes:
-        return reference.pack()
-
-    def unpack_reference(self, packed: bytes) -> RegionReference:
-        return RegionReference.unpack(packed)
-
-    def check_case(self, spec: CaseSpec, case: CaseFiles) -> CaseOutcome:
-        return self._read(spec, case)[1]
 
     def _read(self, spec: CaseSpec, case: CaseFiles) -> tuple[RegionPrediction, CaseOutcome]:
         top = metrics.MAX_UNCERTAINTY
@@ -170,10 +159,7 @@ class UncertaintyScheme(CasewiseScheme[RegionReference]):
                 "An uncertainty map for each region, from 0 (certain) to 100.",
             ),
         ]
-        regions = [
-            (region, f"{REGION_NAMES[region]}: labels {', '.join(map(str, labels))}.")
-            for region, labels in self._regions.items()
-        ]
+        regions = region_maps.describe(self._regions)
         scores = [
             ("Thresholds", "0, 2.5, ..., 100. At each, the more uncertain voxels are removed."),
             ("DICE_AUC", "The area under the Dice of the voxels that are kept. Worst: 0."),

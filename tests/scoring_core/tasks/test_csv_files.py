@@ -113,6 +113,8 @@ def test_rows_of_unknown_and_ineligible_subjects_are_counted_and_not_read(tmp_pa
         ("survival", 1, "Synth", "Other", "no-subject-recognised"),
         ("survival", 0, "36.35,270", "36.35,27o", "table-number"),
         ("survival", 0, "Extent_of_Resection", "Surgery", "table-column"),
+        ("survival", 0, "270,GTR", "270,GRT", "subject-value"),
+        ("survival", 0, "36.35", "?", "subject-value"),
         ("survival", 0, "GTR", "STR", "no-subject-recognised"),
         ("mgmt", 1, "0.824981", "82.4981", "subject-value"),
         ("mgmt", 0, "00005,0", "00005,", "subject-value"),
