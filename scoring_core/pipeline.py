@@ -1,10 +1,11 @@
 """Scores or checks a folder or an archive, for any task."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -218,11 +219,24 @@ def _check_set(
 ) -> Checked:
     match = match_submission(scheme, manifest, files)
     sent = {case.id: case for case in match.cases}
-    missing = tuple(spec.id for spec in specs if spec.id not in sent)
     if not sent and has_errors(match.findings):
-        return Checked(0, missing, match.findings)
+        return Checked(*_count_cases(specs, {}), match.findings)
     pairs = [(spec, sent[spec.id]) for spec in specs if spec.id in sent]
     checked = map_cases(partial(_check_pair, scheme), pairs, jobs, progress)
     outcomes = {spec.id: outcome for (spec, _), outcome in zip(pairs, checked, strict=True)}
     findings = steps.gather_findings(scheme, specs, outcomes, manifest.missing, match.findings)
-    return Checked(len(outcomes), missing, tuple(findings))
+    return Checked(*_count_cases(specs, outcomes), tuple(findings))
+
+
+def _count_cases(
+    specs: Sequence[CaseSpec], outcomes: Mapping[str, CaseOutcome]
+) -> tuple[int, tuple[str, ...]]:
+    """How many were sent, and which are missing. To its author, a table's cases are its rows."""
+    sent: dict[str, bool] = {}
+    for spec in specs:
+        if not spec.subjects:
+            sent[spec.id] = spec.id in outcomes
+            continue
+        rows = outcomes.get(spec.id, CaseOutcome()).facts.get("predictions", ())
+        sent |= {subject: row is not None for subject, row in zip_longest(spec.subjects, rows)}
+    return sum(sent.values()), tuple(case for case, present in sent.items() if not present)

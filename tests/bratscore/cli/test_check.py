@@ -89,6 +89,8 @@ def test_a_table_is_checked_against_its_references_but_not_against_images(check,
     against = ["--scheme", "2021-mgmt", "--ref", tmp_path / "truth.csv"]
     assert check({"p.csv": table}, *against).status == 0
     assert check({"p.csv": table[:-8]}, *against).status == 1
+    partial = check({"p.csv": table[:-8]}, *against, "--missing", "exclude")
+    assert partial.out.startswith("Valid: 1 cases checked, 1 missing")
     run = check({"p.csv": table}, "--scheme", "2021-mgmt", "--images", tmp_path / "mri")
     assert run.codes() == ["images-unusable"]
 
