@@ -84,13 +84,13 @@ def test_a_broken_manifest_is_named(check, manifest, old, new):
 
 
 def test_a_table_is_checked_against_its_references_but_not_against_images(check, tmp_path):
-    table = b"BraTS21ID,MGMT_value\n00001,0\n00002,1\n00003,1\n"
+    table = b"BraTS21ID,MGMT_value\n" + b"".join(b"%05d,%d\n" % (n, n % 2) for n in range(1, 41))
     write_folder(tmp_path, {"truth.csv": table, "mri/00001-t1n.nii.gz": GOOD})
     against = ["--scheme", "2021-mgmt", "--ref", tmp_path / "truth.csv"]
     assert check({"p.csv": table}, *against).status == 0
     assert check({"p.csv": table[:-8]}, *against).status == 1
     partial = check({"p.csv": table[:-8]}, *against, "--missing", "exclude")
-    assert partial.out.startswith("Valid: 2 cases checked, 1 missing")
+    assert partial.out.startswith("Valid: 39 cases checked, 1 missing")
     run = check({"p.csv": table}, "--scheme", "2021-mgmt", "--images", tmp_path / "mri")
     assert run.codes() == ["images-unusable"]
 
