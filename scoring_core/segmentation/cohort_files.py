@@ -3,6 +3,7 @@
 Everything is read into one definition here, so that building the scheme opens no file.
 """
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,6 +77,15 @@ class _Listed:
     scheme: str = ""
 
 
+def _tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).split()).rstrip(".")
+
+
+def cohort_key(name: str) -> str:
+    """Signs stay, since HER2+ is not HER2-."""
+    return _tidy(name).casefold()
+
+
 def gather(definition: Mapping[str, Any], path: Path) -> dict[str, Any]:
     """The definition of the YAML file at `path`, with the files that it names read in."""
     rules = validate(CohortsDefinition, dict(definition), path.name)
@@ -93,7 +103,7 @@ def gather(definition: Mapping[str, Any], path: Path) -> dict[str, Any]:
 
 def add_table(definition: Mapping[str, Any], table: Path) -> dict[str, Any]:
     """A gathered definition with the table's cases, and its schemes if it has that column."""
-    cohorts = {each["name"].casefold(): dict(each) for each in definition.get("cohorts", ())}
+    cohorts = {cohort_key(each["name"]): dict(each) for each in definition.get("cohorts", ())}
     if len(cohorts) < len(definition.get("cohorts", ())):
         return dict(definition)  # building it names the cohort that is there twice
     in_table = _read_cohorts(table)
@@ -133,24 +143,25 @@ def _columns(table: Table) -> tuple[int, int, int | None]:
     if not table.header and table.width == 2:
         return 0, 1, None
     cohort = table.require(*_COHORT_HEADERS)
-    case = 1 - cohort if table.width == 2 else table.require(*_CASE_HEADERS)
-    return case, cohort, table.column("scheme")
+    scheme = table.column("scheme")
+    case = 1 - cohort if table.width == 2 and scheme is None else table.require(*_CASE_HEADERS)
+    return case, cohort, scheme
 
 
 def _read_cohorts(path: Path) -> dict[str, _Listed]:
-    """By name in lower case, sorted, so that the order of the rows changes nothing."""
+    """By `cohort_key`, sorted, so that the order of the rows changes nothing."""
     table = read_table(local_file(path), (*_CASE_HEADERS, *_COHORT_HEADERS))
     case_at, cohort_at, scheme_at = _columns(table)
     cohorts: dict[str, _Listed] = {}
     findings = []
     for line, cells in table.rows:
-        case, name = cells[case_at], " ".join(cells[cohort_at].split())
+        case, name = cells[case_at], _tidy(cells[cohort_at])
         if not case or not 0 < len(name) <= _MAX_NAME_LENGTH:
             found = f"case {case!r:.80} and cohort {name!r:.80} in line {line}"
             expected = f"both, and a cohort of at most {_MAX_NAME_LENGTH} characters"
             findings.append(BAD_ROW.at(table.file, found=found, expected=expected))
             continue
-        cohort = cohorts.setdefault(name.casefold(), _Listed(name, []))
+        cohort = cohorts.setdefault(cohort_key(name), _Listed(name, []))
         cohort.cases.append(case)
         scheme = "" if scheme_at is None else cells[scheme_at]
         cohort.scheme = cohort.scheme or scheme

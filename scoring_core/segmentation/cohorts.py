@@ -25,7 +25,12 @@ from scoring_core.records import (
 from scoring_core.scheme import Scheme
 from scoring_core.schemes import build_scheme, bundled_names, load_scheme
 from scoring_core.segmentation import cohort_rules
-from scoring_core.segmentation.cohort_files import CohortsDefinition, SchemeSource, add_table
+from scoring_core.segmentation.cohort_files import (
+    CohortsDefinition,
+    SchemeSource,
+    add_table,
+    cohort_key,
+)
 from scoring_core.segmentation.scheme import SegmentationScheme
 
 if TYPE_CHECKING:
@@ -53,7 +58,7 @@ def build(definition: Mapping[str, Any], file: str) -> "CohortScheme":
     rules = validate(CohortsDefinition, dict(definition), file)
     if rules.table is not None:
         raise _wrong(file, "table", "`cases` under each cohort: only a YAML file may name a table")
-    if len({cohort.name.casefold() for cohort in rules.cohorts}) < len(rules.cohorts):
+    if len({cohort_key(cohort.name) for cohort in rules.cohorts}) < len(rules.cohorts):
         raise _wrong(file, "a cohort twice", "each once, whatever its letter case")
     shared = None if rules.scheme is None else _build_one(rules.scheme, "scheme", file)
     schemes = {}
@@ -159,13 +164,7 @@ class CohortScheme(Scheme["LabelReference"]):
 
     def find_references(self, files: Sequence[InputFile]) -> Match:
         found = self._first.find_references(files)
-        findings = [*found.findings, *cohort_rules.differing_regions(self._schemes)]
-        for case in found.cases:
-            try:
-                self.cohort_of(case.id)
-            except Refused as refusal:
-                findings += refusal.findings
-        return Match(found.cases, tuple(findings))
+        return Match(found.cases, (*found.findings, *cohort_rules.differing_regions(self._schemes)))
 
     def read_reference(self, case: CaseFiles) -> "LabelReference":
         return self._schemes[self.cohort_of(case.id)].read_reference(case)

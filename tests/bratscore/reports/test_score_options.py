@@ -112,9 +112,11 @@ def test_no_output_overwrites_an_input_or_another_output(capsys, cases, tmp_path
     assert (table.read_text(), same.exists()) == ("kept", False)
 
 
-def test_a_csv_task_has_no_lesions(capsys, tmp_path):
+@pytest.mark.parametrize("option", ["--lesions", "--cohorts"])
+def test_a_csv_task_has_no_lesions_or_cohorts(capsys, tmp_path, option):
+    (tmp_path / "l.csv").write_text("case,cohort\n1,A\n")
     files = (ROOT / "tests/data/mgmt" / name for name in ("reference.csv", "pred_typical.csv"))
-    run = score(capsys, *files, "--lesions", tmp_path / "l.csv", scheme="2021-mgmt")
+    run = score(capsys, *files, option, tmp_path / "l.csv", scheme="2021-mgmt")
     assert (run.status, run.out) == (2, "")
 
 

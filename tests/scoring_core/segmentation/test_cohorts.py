@@ -9,7 +9,7 @@ import pytest
 from scoring_core.findings import Refused
 from scoring_core.pipeline import check_submission, manifest_from_references, score_submission
 from scoring_core.ranking.options import RankingOptions
-from scoring_core.ranking.run import rank_results
+from scoring_core.ranking.run import export_inputs, rank_results
 from scoring_core.schemes import build_scheme, load_scheme
 from scoring_core.segmentation.cohorts import with_cohorts
 from scoring_core.synthetic import write_labels, write_predictions, write_references
@@ -116,6 +116,16 @@ def test_the_definition_stands_without_its_files(data, tmp_path):
     assert score(pickle.loads(pickle.dumps(rebuilt)), data).csv == score(scheme, data).csv
 
 
+def test_a_rankings_export_restores_the_scheme(data, tmp_path):
+    scheme = load(tmp_path)
+    tables = dict.fromkeys("ab", score(scheme, data).ranking_csv)
+
+    export = export_inputs(tables, scheme, scheme.ranked, RankingOptions(), "")
+
+    (tmp_path / "scheme.yaml").write_bytes(export.files["scheme.yaml"])
+    assert load_scheme(tmp_path / "scheme.yaml").fingerprint == scheme.fingerprint
+
+
 @pytest.mark.parametrize("key", ["table", "scheme"])
 def test_building_opens_no_file(tmp_path, key):
     load(tmp_path)
@@ -145,6 +155,14 @@ def test_the_manifest_checks_a_submission_without_telling_cohorts(data, tmp_path
 def test_tables_as_people_write_them(tmp_path, table):
     scheme = load(tmp_path, table=table)
     assert [scheme.cohort_of(case) for case in list(COHORTS)[:2]] == ["GLI", "MET"]
+
+
+def test_spellings_of_one_cohort_are_merged(tmp_path):
+    names = ["P\u00e9d", "pe\u0301d", "P\u00c9D.", "HER2+", "HER2-"]
+    rows = "".join(f"c{at},{name}\n" for at, name in enumerate(names))
+    (tmp_path / "t.csv").write_text("case,cohort\n" + rows, "utf-8")
+    scheme = with_cohorts(load_scheme("2023-gli"), tmp_path / "t.csv")
+    assert scheme.cohorts == ("HER2+", "HER2-", "P\u00e9d")
 
 
 def test_ids_that_a_spreadsheet_turned_into_numbers(tmp_path):

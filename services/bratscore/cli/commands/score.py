@@ -57,12 +57,13 @@ def score(
     inputs = [ref, pred, Path(scheme), *([cohorts] if cohorts else [])]
     check_outputs({"--out": out, "--report": report, "--lesions": lesions}, inputs)
     loaded = options.scheme_option(scheme)
+    if (lesions or cohorts) and not _has_lesions(loaded):
+        option = "--lesions" if lesions else "--cohorts"
+        raise typer.BadParameter(f"{loaded.name} is no segmentation scheme", param_hint=option)
     if cohorts:
         from scoring_core.segmentation.cohorts import with_cohorts
 
         loaded = with_cohorts(loaded, cohorts)
-    if lesions and not _has_lesions(loaded):
-        raise typer.BadParameter(f"{loaded.name} scores no label maps", param_hint="--lesions")
     with progress_bar("Scoring") as progress:
         scored = score_submission(loaded, ref, pred, missing=missing, jobs=jobs, progress=progress)
     if out:
