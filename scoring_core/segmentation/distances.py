@@ -11,6 +11,7 @@ from scoring_core.segmentation.surfaces import Surface
 
 SHARE = 0.95
 _TIE = 1e-10  # shares nearer than this to 0.95 are decided by rounding
+_MAX_TIED_POINTS = 1_000_000  # a larger surface's tie is decided as in exact arithmetic
 _MAX_SHIFTS = 1000  # in the box of a tolerance; past this a tree is quicker
 
 
@@ -40,7 +41,7 @@ def area_percentile_mm(
     wanted = source.total * SHARE
     side = Side(source, target, spacing)
     low, high = select([side], wanted * (1 - _TIE), wanted * (1 + _TIE), least_mm)
-    if low == high:
+    if low == high or np.bitwise_count(source.bits.view(np.uint64)).sum() > _MAX_TIED_POINTS:
         return low
     # Exactly 95% lies within `low`, so the sums must be rounded as the official scorer's are.
     side = Side(source, target, spacing)

@@ -9,6 +9,7 @@ from scoring_core.segmentation.bricks import Corners, Floats, Spacing
 from scoring_core.segmentation.compiled import inline, kernel, trailing_zeros
 from scoring_core.segmentation.runs import Integers
 
+Point = tuple[float, float, float]  # k, j, i in voxels
 Boxes = NDArray[np.float32]  # of whole numbers, so exact
 
 _MAX_DEPTH = 64  # a level of the tree uses up one of a key's 48 bits
@@ -132,63 +133,95 @@ def measure_cells(
     ceiling. It then gets some distance that says so.
     """
     out, stack = np.empty((2, len(starts) - 1)), np.empty(_MAX_DEPTH, np.int64)
-    _measure(corners, owners, bits, starts, *tree, spacing, floor_mm, ceiling_mm, stack, out)
+    _measure(corners, owners, bits, starts, tree, spacing, floor_mm, ceiling_mm, stack, out)
     return out
 
 
 @kernel
 def _measure(
-    own_corners: Corners,
-    owners: Integers,
-    own_bits: Integers,
-    starts: Integers,
-    boxes: Boxes,
-    links: Integers,
     corners: Corners,
+    owners: Integers,
     bits: Integers,
+    starts: Integers,
+    tree: Tree,
     spacing: Spacing,
     floor_mm: float,
     ceiling_mm: float,
     stack: Integers,
     out: Floats,
 ) -> None:
-    best_k = best_j = best_i = np.inf  # the last cell's nearest point is a good first guess
+    # Neighbouring cells follow each other, so earlier searches bound a distance from both sides.
+    guess, anchor, anchor_squared = (np.inf, np.inf, np.inf), (0.0, 0.0, 0.0), 0.0
     for cell in range(len(starts) - 1):
         first, stop = starts[cell], starts[cell + 1]
-        k, reach_k = _enclose(own_corners, owners, own_bits, first, stop, 0)
-        j, reach_j = _enclose(own_corners, owners, own_bits, first, stop, 1)
-        i, reach_i = _enclose(own_corners, owners, own_bits, first, stop, 2)
+        k, reach_k = _enclose(corners, owners, bits, first, stop, 0)
+        j, reach_j = _enclose(corners, owners, bits, first, stop, 1)
+        i, reach_i = _enclose(corners, owners, bits, first, stop, 2)
         radius = np.sqrt(_squared(reach_k, reach_j, reach_i, spacing)) + _SLACK_MM
         near, far = max(floor_mm - radius - _SLACK_MM, 0.0), ceiling_mm + radius + _SLACK_MM
-        best = min(_squared(k - best_k, j - best_j, i - best_i, spacing), far * far)
-        stack[0], waiting = 0, 1
-        while waiting and best >= near * near:
-            waiting -= 1
-            node = stack[np.uint64(waiting)]
-            gap = _to_box(boxes, node, k, j, i, spacing)
-            link = links[np.uint64(node)]
-            while gap < best and link >= 0:
-                left = _to_box(boxes, link, k, j, i, spacing)
-                right = _to_box(boxes, link + 1, k, j, i, spacing)
-                stack[np.uint64(waiting)] = link + (left <= right)
-                waiting += max(left, right) < best
-                gap, link = min(left, right), links[np.uint64(link + (left > right))]
-            if gap >= best:
-                continue
-            leaf = np.uint64(~link)
-            brick = bits[leaf]
-            brick &= ~(
-                _shadowed(brick, k - corners[leaf, 0], 16, 1)
-                | _shadowed(brick, j - corners[leaf, 1], 4, 0x0001_0001_0001_0001)
-                | _shadowed(brick, i - corners[leaf, 2], 1, 0x1111_1111_1111_1111)
-            )
-            while brick:
-                bit = trailing_zeros(brick)
-                z = float(corners[leaf, 0] + (bit >> 4))
-                y = float(corners[leaf, 1] + (bit >> 2 & 3))
-                x = float(corners[leaf, 2] + (bit & 3))
-                squared = _squared(k - z, j - y, i - x, spacing)
-                if squared < best:
-                    best, best_k, best_j, best_i = squared, z, y, x
-                brick &= brick - 1
+        best = _squared(k - guess[0], j - guess[1], i - guess[2], spacing)
+        if anchor_squared + _least_gain(tree.boxes, anchor, (k, j, i), spacing) > far * far:
+            best = far * far
+        elif best >= near * near:
+            if _to_box(tree.boxes, 0, k, j, i, spacing) < far * far / 4:
+                best = min(best, far * far)  # farther out, an exact distance makes a good anchor
+            best, guess = _search(tree, (k, j, i), spacing, best, near * near, guess, stack)
+            if best >= near * near:
+                anchor, anchor_squared = (k, j, i), best
         out[0, cell], out[1, cell] = np.sqrt(best), radius
+
+
+@inline
+def _least_gain(boxes: Boxes, old: Point, new: Point, spacing: Spacing) -> float:
+    """The least that a move adds to the squared distance to any point in the tree's box."""
+    gain = 0.0
+    for axis in range(3):
+        step, twice_middle = new[axis] - old[axis], new[axis] + old[axis]
+        side = boxes[0, axis + 3] if step > 0 else boxes[0, axis]
+        gain += step * (twice_middle - 2 * side) * spacing[axis] * spacing[axis]
+    return gain
+
+
+@inline
+def _search(
+    tree: Tree,
+    point: Point,
+    spacing: Spacing,
+    best: float,
+    enough: float,
+    nearest: Point,
+    stack: Integers,
+) -> tuple[float, Point]:
+    """Lower the squared distance `best` to that of the nearest point, or to under `enough`."""
+    boxes, links, corners, bits = tree
+    k, j, i = point
+    stack[0], waiting = 0, 1
+    while waiting and best >= enough:
+        waiting -= 1
+        node = stack[np.uint64(waiting)]
+        gap, link = _to_box(boxes, node, k, j, i, spacing), links[np.uint64(node)]
+        while gap < best and link >= 0:
+            left = _to_box(boxes, link, k, j, i, spacing)
+            right = _to_box(boxes, link + 1, k, j, i, spacing)
+            stack[np.uint64(waiting)] = link + (left <= right)
+            waiting += max(left, right) < best
+            gap, link = min(left, right), links[np.uint64(link + (left > right))]
+        if gap >= best:
+            continue
+        leaf = np.uint64(~link)
+        brick = bits[leaf]
+        brick &= ~(
+            _shadowed(brick, k - corners[leaf, 0], 16, 1)
+            | _shadowed(brick, j - corners[leaf, 1], 4, 0x0001_0001_0001_0001)
+            | _shadowed(brick, i - corners[leaf, 2], 1, 0x1111_1111_1111_1111)
+        )
+        while brick:
+            bit = trailing_zeros(brick)
+            z = float(corners[leaf, 0] + (bit >> 4))
+            y = float(corners[leaf, 1] + (bit >> 2 & 3))
+            x = float(corners[leaf, 2] + (bit & 3))
+            squared = _squared(k - z, j - y, i - x, spacing)
+            if squared < best:
+                best, nearest = squared, (z, y, x)
+            brick &= brick - 1
+    return best, nearest

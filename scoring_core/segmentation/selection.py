@@ -97,7 +97,7 @@ def select(sides: list[Side], first: float, second: float, least_mm: float = 0.0
         ]
         if len(reached) == 2:
             return reached
-    for side in sides:
+    for side in sides if remaining < total else ():
         side.keep((side.bits != 0).nonzero()[0])
     wanted = np.array([second if reached else first, second]) - (total - remaining)
     far = _narrow(list(map(copy, sides)), wanted, floor_mm, guess=True)
@@ -124,7 +124,7 @@ def _narrow(sides: list[Side], wanted: Floats, least_mm: float, *, guess: bool) 
         low, high = min(low, ceiling_mm), max(high, floor_mm)
         floor_mm, ceiling_mm = max(floor_mm, low - margin_mm), min(ceiling_mm, high + margin_mm)
         below = centres + radii < floor_mm
-        wanted = wanted - weights @ below
+        wanted = wanted - (weights * below).sum()
         if floor_mm == least_mm and wanted[1] <= 0:
             return [least_mm, least_mm]
         undecided = ~below & (centres - radii <= ceiling_mm)
@@ -139,7 +139,7 @@ def _reach(
 ) -> list[float]:
     """The least distance within which each wanted weight lies; infinite if out of bounds."""
     below = distances < floor_mm
-    wanted = wanted - weights @ below
+    wanted = wanted - (weights * below).sum()
     (inside,) = (~below & (distances <= ceiling_mm)).nonzero()
     distances, weights = distances.take(inside), weights.take(inside)
     order = distances.argsort()
