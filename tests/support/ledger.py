@@ -1,0 +1,195 @@
+"""Submissions whose right result is known, and an audit of what a stack made of them."""
+
+import hashlib
+import io
+import itertools
+import random
+import shutil
+import time
+import zipfile
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import httpx
+
+from bratscore.schemas import encode_cells
+from scoring_core.pipeline import score_submission
+from scoring_core.ranking.board import board_means
+from scoring_core.schemes import load_scheme
+from scoring_core.synthetic import write_predictions, write_references
+from tests.support.service import User
+
+SCHEME = "2026-mets"
+_STAGES = {"queued": 0, "running": 1}
+_ENDED = 2
+
+# Polling could miss a step backwards, so the database writes down each one.
+_WATCH = """
+create schema if not exists watch;
+create table if not exists watch.statuses (number serial, submission text, status text);
+create table if not exists watch.faults (submission text, error text);
+create or replace function watch.status() returns trigger language plpgsql as
+  'begin insert into watch.statuses values (default, new.id, new.status); return null; end';
+create or replace function watch.fault() returns trigger language plpgsql as
+  'begin insert into watch.faults values (new.submission_id, new.error); return null; end';
+create or replace trigger watch after insert or update of status on submissions
+  for each row execute function watch.status();
+create or replace trigger watch after update on jobs for each row
+  when (old.lease_token is not null and new.lease_token is null) execute function watch.fault();
+"""
+_FACTS = """
+select s.id, s.status, e.cases_done, e.cases_total,
+  (select count(*) from submissions twin where twin.sha256 = s.sha256) as copies,
+  (select count(*) from evaluations where submission_id = s.id) as evaluations,
+  array(select means from leaderboard_rows where submission_id = s.id) as rows,
+  array(select status from watch.statuses where submission = s.id order by number) as history
+from submissions s join evaluations e on e.id = s.evaluation_id
+"""
+
+
+@dataclass
+class Entry:
+    team: User
+    content: bytes = field(repr=False)
+    csv: bytes = field(repr=False)  # from a quiet run outside the service
+    means: dict = field(repr=False)
+    id: str | None = None
+
+    @property
+    def key(self):
+        return hashlib.sha256(self.content).hexdigest()
+
+    def view(self):
+        return self.team.ok("GET", f"/submissions/{self.id}")
+
+
+class Entries:
+    """Makes entries that all differ, since the service reuses the outcome of a file it knows."""
+
+    def __init__(self, folder, cases, seed=0):
+        self._folder, self._seed, self._numbers = folder, seed, itertools.count()
+        self.references = folder / "references"
+        write_references(self.references, SCHEME, cases, (40, 40, 32), seed)
+
+    def make(self, team, trap="", every_case=False, padding_bytes=0):
+        """`trap` goes into the name of the first case's file, or of every case's."""
+        chance = random.Random(f"{self._seed}/{next(self._numbers)}")
+        folder, skill = self._folder / "predictions", chance.uniform(0.2, 0.7)
+        paths = write_predictions(self.references, folder, skill, chance.getrandbits(32))
+        scheme = load_scheme(SCHEME)
+        result = score_submission(scheme, self.references, folder, jobs=1).result
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for path in paths:
+                word = trap if trap and (every_case or path == paths[0]) else "team"
+                archive.writestr(zipfile.ZipInfo(f"{word}_{path.name}"), path.read_bytes())
+            archive.writestr(zipfile.ZipInfo("README.txt"), chance.randbytes(padding_bytes))
+        shutil.rmtree(folder)
+        means = encode_cells(board_means(result, scheme.columns))
+        return Entry(team, buffer.getvalue(), result.csv, means)
+
+
+@dataclass
+class Audit:
+    """Each list holds a line for each submission with that fault."""
+
+    lost: list = field(default_factory=list)
+    stuck: list = field(default_factory=list)
+    doubled: list = field(default_factory=list)
+    wrong: list = field(default_factory=list)
+
+
+class Ledger:
+    """One challenge on a stack."""
+
+    def __init__(self, stack, entries):
+        self.stack, self.make = stack, entries.make
+        stack.execute(_WATCH)
+        quota = {"total": 100_000, "at_once": 100_000}
+        self.challenge = stack.challenge(entries.references, SCHEME, phase={"quota": quota})
+
+    def send(self, entry, seconds=300):
+        """As a client would: again with the same key, until it is accepted."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                response = entry.team.upload(self.challenge, entry.content, key=entry.key)
+                if response.status_code not in (408, 429, 503):
+                    assert response.status_code == 202, response.text
+                    entry.id = response.json()["id"]
+                    break
+            time.sleep(0.5)
+        return entry
+
+    def faults_met(self, entry):
+        """Why each of its attempts that did not complete ended."""
+        query = f"select error from watch.faults where submission = '{entry.id}'"
+        return [row["error"] for row in self.stack.rows(query)]
+
+    def audit(self, entries, seconds=120):
+        """Waits that long for the entries to end. The stack must be whole."""
+        deadline, ids = time.monotonic() + seconds, {entry.id for entry in entries}
+        unfinished = "select id from submissions where status in ('queued', 'running')"
+        while time.monotonic() < deadline and any(
+            row["id"] in ids for row in self.stack.rows(unfinished)
+        ):
+            time.sleep(0.2)
+        facts, audit = {row["id"]: row for row in self.stack.rows(_FACTS)}, Audit()
+        for entry in entries:
+            if fault := _judge(entry, facts.get(entry.id)):
+                getattr(audit, fault[0]).append(f"{entry.id}: {fault[1]}")
+        audit.wrong += self._misplaced_on_board(entries)
+        return audit
+
+    def _misplaced_on_board(self, entries):
+        board = self.stack.organizer.board(self.challenge)["rows"]
+        latest = self.stack.rows(
+            "select distinct on (team_id) id from submissions where status = 'scored'"
+            " order by team_id, arrived_at desc"
+        )
+        shown = [row["submission_id"] for row in board]
+        expected = [row["id"] for row in latest]
+        return [
+            f"{entry.id}: {shown.count(entry.id)} times on the board"
+            for entry in entries
+            if shown.count(entry.id) != expected.count(entry.id)
+        ]
+
+    def leftovers(self):
+        """Jobs, uploads, objects and scratch folders that a stack at rest should not have."""
+        kept = {row["id"] for row in self.stack.rows("select id from submissions")}
+        return [
+            *self.stack.rows("select kind, error from jobs"),
+            *self.stack.rows("select id as upload from uploads"),
+            *self.stack.api.exec("ls", "/scratch").split(),
+            *(
+                key
+                for key in self.stack.objects()
+                if key.startswith("packs/")
+                or (key.startswith("uploads/") and key.split("/")[1] not in kept)
+            ),
+        ]
+
+
+def _judge(entry, facts):
+    """The kind of fault and its cause, or None."""
+    if facts is None:
+        return "lost", "never accepted" if entry.id is None else "accepted, but unknown"
+    if facts["status"] in _STAGES:
+        return "stuck", facts["status"]
+    if facts["status"] != "scored" or not facts["rows"]:
+        return "lost", f"{facts['status']}, with {len(facts['rows'])} leaderboard rows"
+    stages = [_STAGES.get(status, _ENDED) for status in facts["history"]]
+    counts = [facts["copies"], facts["evaluations"], len(facts["rows"]), stages.count(_ENDED)]
+    if max(counts) > 1 or facts["cases_done"] > facts["cases_total"]:
+        return "doubled", facts
+    if stages != sorted(stages):
+        return "wrong", f"went backwards: {facts['history']}"
+    response = entry.team.get(f"/submissions/{entry.id}/cases.csv")
+    if not response.is_success:
+        return "lost", f"its CSV answers {response.status_code}"
+    if response.content != entry.csv:
+        return "wrong", "another CSV"
+    if not facts["rows"][0] or not facts["rows"][0].items() <= entry.means.items():
+        return "wrong", "other means on the leaderboard"
+    return None
