@@ -42,14 +42,21 @@ def _seconds(pairs: list[Pair], name: str, repeats: int) -> float:
     return sum(cpu_seconds(partial(p.score_cold, scheme), repeats) for p in pairs) / len(pairs)
 
 
+def _reference_lesions(pair: Pair) -> float:
+    """Each is measured against the whole prediction under some procedures."""
+    values = pair.score_cold(on_common_labels("2023-mets"))
+    return sum(cell or 0 for name, cell in values.items() if name.startswith(("Num_TP", "Num_FN")))
+
+
 def run() -> bool:
     report = Report()
     for shape in (BRATS_SHAPE, LARGE_SHAPE):
         pairs = pairs_of_shape(shape)
         typical = {name: _seconds(pairs, name, 3) for name in _SCHEMES}
-        image = nibabel.Nifti1Image.from_filename(pairs[0].prediction)
+        hardest = max(pairs, key=_reference_lesions)
+        image = nibabel.Nifti1Image.from_filename(hardest.prediction)
         for kind, volume in _predictions(np.asarray(image.dataobj, np.uint8)):
-            pair = replace(pairs[0], prediction=scratch("extreme") / "prediction.nii.gz")
+            pair = replace(hardest, prediction=scratch("extreme") / "prediction.nii.gz")
             write_labels(pair.prediction, volume, image.affine)
             label = f"{'×'.join(map(str, shape))}, {kind}"
             for name in _SCHEMES:

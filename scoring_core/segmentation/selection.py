@@ -6,6 +6,7 @@ hold it are split and measured again. The result is exact.
 """
 
 import math
+from collections.abc import Iterator
 from copy import copy
 from functools import lru_cache
 
@@ -16,12 +17,14 @@ from scoring_core.segmentation.bricks import Floats, Spacing
 from scoring_core.segmentation.runs import Integers
 from scoring_core.segmentation.surfaces import Surface
 
+Shell = tuple[float, Integers]  # a length in mm, and every offset of that length
+
 # These constants change only the time taken.
-# Shifting goes on to so many offsets while no more than this share of the weight remains.
-_SHELL_PLAN = ((1, 1.0), (7, 0.9), (27, 0.3), (130, 0.12))
+_FIRST_OFFSETS, _MAX_OFFSETS = 7, 260
+_SAMPLE_STEP = 13  # bricks; a sample shows whether shifting past the first offsets will pay
 _LOPSIDED = 8
 # Cells of each side are bounded if there are more patches than this.
-_BOUND_FROM = {64: 50_000, 32: 8000, 16: 600, 8: 150, 4: 30, 2: 30}
+_BOUND_FROM = {64: 50_000, 32: 8000, 16: 1500, 8: 300, 4: 40, 2: 120}
 # A guess from the cells' centres is doubted by this share of their radius, or by less if the cells
 # are many, since their errors then cancel.
 _DOUBT, _DOUBT_BY_CELLS = 0.3, 8
@@ -47,6 +50,13 @@ class Side:
         source, target = self.source, self.target
         count = bricks.remove_near(source.corners, self.bits, target.dense, target.origin, offsets)
         return count if source.areas is None else float(self.weights().sum())
+
+    def share_beyond(self, offsets: Integers) -> float:
+        """An estimate of the share of the source's points that `remove_near` would leave."""
+        source, target, sample = self.source, self.target, slice(None, None, _SAMPLE_STEP)
+        corners, bits = source.corners[sample].copy(), self.bits[sample].copy()
+        count = bricks.remove_near(corners, bits, target.dense, target.origin, offsets)
+        return count / int(np.bitwise_count(source.bits[sample].view(np.uint64)).sum())
 
     def weights(self) -> Floats:
         return self.source.weigh(self.owners, self.bits)
@@ -83,13 +93,8 @@ def select(sides: list[Side], first: float, second: float, least_mm: float = 0.0
     """The least distances within which the weights `first` and `second` lie, or else `least_mm`."""
     total = remaining = sum(side.source.total for side in sides)
     reached: list[float] = []
-    floor_mm, shells = least_mm, _shells(sides[0].spacing)
-    # Shifting costs by the source's size, and a tree by the target's.
-    lopsided = sum(len(s.source.bits) for s in sides) / sum(len(s.target.bits) for s in sides)
-    futile = least_mm > shells[-1][0] or lopsided > _LOPSIDED
-    for radius_mm, offsets, share_allowed in shells:
-        if lopsided > 1 / _LOPSIDED and (futile or remaining > share_allowed * total):
-            break
+    floor_mm = least_mm
+    for radius_mm, offsets in _shells_worth_trying(sides, total - second, least_mm):
         remaining = sum(side.remove_near(offsets) for side in sides)
         floor_mm = max(floor_mm, radius_mm)
         reached += [
@@ -103,6 +108,21 @@ def select(sides: list[Side], first: float, second: float, least_mm: float = 0.0
     far = _narrow(list(map(copy, sides)), wanted, floor_mm, guess=True)
     far = far or _narrow(sides, wanted, floor_mm, guess=False)
     return reached + far[len(reached) :]
+
+
+def _shells_worth_trying(sides: list[Side], spare: float, least_mm: float) -> Iterator[Shell]:
+    """Shells from the innermost, while they may soon leave no more than the `spare` weight."""
+    first, later = _shells(sides[0].spacing)
+    last_mm = (later or first)[-1][0]
+    # Shifting costs by the source's size, and a tree by the target's.
+    lopsided = sum(len(s.source.bits) for s in sides) / sum(len(s.target.bits) for s in sides)
+    if lopsided < 1 / _LOPSIDED:
+        yield from first + later
+    elif lopsided < _LOPSIDED and least_mm <= last_mm:
+        yield from first
+        offsets = ball(sides[0].spacing, last_mm)[0]
+        if sum(side.share_beyond(offsets) * side.source.total for side in sides) < 1.5 * spare:
+            yield from later
 
 
 def _narrow(sides: list[Side], wanted: Floats, least_mm: float, *, guess: bool) -> list[float]:
@@ -162,12 +182,11 @@ def ball(spacing: Spacing, radius_mm: float) -> tuple[Integers, Floats]:
 
 
 @lru_cache(maxsize=64)
-def _shells(spacing: Spacing) -> list[tuple[float, Integers, float]]:
-    """Offsets of equal length, with the share of weight that may remain for them to be tried."""
+def _shells(spacing: Spacing) -> tuple[list[Shell], list[Shell]]:
+    """The innermost shells, and those after them."""
     offsets, lengths = ball(spacing, 4 * min(spacing))
     radii, starts, counts = np.unique(lengths, return_index=True, return_counts=True)
-    return [
-        (radius, offsets[start:stop], max(share for most, share in _SHELL_PLAN if stop <= most))
-        for radius, start, stop in zip(radii.tolist(), starts, starts + counts, strict=True)
-        if stop <= _SHELL_PLAN[-1][0]
-    ]
+    stops = starts + counts
+    shells = [(r, offsets[a:b]) for r, a, b in zip(radii.tolist(), starts, stops, strict=True)]
+    first, last = stops.searchsorted([_FIRST_OFFSETS, _MAX_OFFSETS], side="right")
+    return shells[:first], shells[first:last]
