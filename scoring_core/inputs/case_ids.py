@@ -40,6 +40,7 @@ class CaseIndex:
         self._whole: dict[Fields, list[str]] = {}
         self._by_number: dict[str, list[str]] = {}
         self._by_digits: dict[Fields, list[str]] = {}
+        self._cohorts: set[str] = set()
         for case in dict.fromkeys(case_ids):
             fields = split_fields(case)
             self._whole.setdefault(fields, []).append(case)
@@ -49,6 +50,8 @@ class CaseIndex:
             number = _final_number(fields)
             if number and ("brats" in case.casefold() or not number.start()):
                 self._by_number.setdefault(number[0], []).append(case)
+                if cohort := _COHORT.search(number.string[: number.start()]):
+                    self._cohorts.add(cohort[1] or cohort[2])
         self._lengths = sorted({len(fields) for fields in self._whole if fields}, reverse=True)
 
     def exactly(self, fields: Fields) -> list[str]:
@@ -62,12 +65,16 @@ class CaseIndex:
                 return list(dict.fromkeys([*self._whole[tail], *self.within(prefix)]))
         if (number := _final_number(fields)) and number[0] in self._by_number:
             before = number.string[: number.start()]
-            cases = [case for case in self._by_number[number[0]] if _same_cohort(before, case)]
+            cases = [case for case in self._by_number[number[0]] if self._may_mean(fields, case)]
             others = self.within(split_fields(before)) if cases else []
             return list(dict.fromkeys([*cases, *others]))
         # Any other id may lose its words only if nothing takes their place: a model's
         # BraTS20_Training_001 is no prediction for BraTS20_Validation_001.
         return self._by_digits.get(fields, [])
+
+    def _may_mean(self, fields: Fields, case: str) -> bool:
+        """Another cohort's name is only a prefix, unless the references have that cohort too."""
+        return other_cohort(fields, case) not in self._cohorts
 
     def within(self, fields: Fields) -> list[str]:
         """The cases named anywhere in the fields."""
@@ -87,9 +94,12 @@ def _continues_number(prefix: Fields, tail: Fields) -> bool:
     return short and bool(prefix) and prefix[-1].isdigit()
 
 
-def _same_cohort(before_number: str, case: str) -> bool:
-    """False for BraTS-GLI-00132-000 against BraTS-MET-00132-000: two patients, one number."""
-    cohort = _COHORT.search(before_number)
+def other_cohort(fields: Fields, case: str) -> str | None:
+    """`gli` for BraTS-GLI-00132-000 against BraTS-MET-00132-000: two patients share one number."""
+    text = "-".join(fields)
+    numbers = list(_BRATS_NUMBER.finditer(text))
+    cohort = _COHORT.search(text[: numbers[-1].start()]) if numbers else None
     if cohort is None or "brats" not in case.casefold():
-        return True
-    return (cohort[1] or cohort[2]) in case.casefold()
+        return None
+    name = cohort[1] or cohort[2]
+    return None if name in case.casefold() else name

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from scoring_core.findings import Code, Finding, Severity, has_errors
-from scoring_core.inputs.case_ids import CaseIndex, Fields, split_fields
+from scoring_core.inputs.case_ids import CaseIndex, Fields, other_cohort, split_fields
 from scoring_core.records import CaseFiles, InputFile, Match
 
 IGNORED = Code(
@@ -34,6 +34,12 @@ AMBIGUOUS = Code(
     Severity.ERROR,
     "A name fits more than one case",
     "Name the file with one case's whole id and no other.",
+)
+OTHER_COHORT = Code(
+    "name-other-cohort",
+    Severity.WARNING,
+    "A file has a case's number, but another sub-challenge's name",
+    "Check that these are the predictions for this sub-challenge. They were paired by number.",
 )
 DUPLICATE = Code(
     "case-duplicate",
@@ -192,6 +198,11 @@ def match_cases(
     ]
     claims = [each for each in paired if isinstance(each, _Claim)]
     findings = [each for each in paired if isinstance(each, Finding)]
+    findings += [
+        OTHER_COHORT.at(file.name, found=f"the cohort {cohort.upper()}", expected=case)
+        for case, _, file in claims
+        if (cohort := other_cohort(split_fields(base_name(file)), case))
+    ]
     sent = {claim.case for claim in claims}
     findings += [_other_file(f, index, sent) for f in _in_order(files) if volume_stem(f) is None]
     return _assemble(claims, roles, findings, case_ids, example)

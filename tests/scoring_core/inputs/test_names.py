@@ -59,8 +59,7 @@ def test_a_name_finds_its_case(ids, stem, case):
         (["patient_00001"], "control_00001", "case-unknown"),
         (["BraTS20_Validation_001"], "BraTS20_Training_001", "case-unknown"),
         (["Brats18_TCIA01_131_1"], "Brats18_TCIA02_131_1", "case-unknown"),
-        (["BraTS-MET-00132-000"], "BraTS-GLI-00132-000", "case-unknown"),
-        (["BraTS-GoAT-00001"], "BraTS2021_00001", "case-unknown"),
+        (["BraTS-MET-00132-000", "BraTS-GLI-00001-000"], "BraTS-GLI-00132-000", "case-unknown"),
         (["BraTS-MET-00132-000"], "100132-000", "case-unknown"),
         (["BraTS-MET-00132-000"], "00132", "case-unknown"),
         (["BraTS-GoAT-00132"], "00132-000", "case-unknown"),
@@ -146,3 +145,15 @@ def test_variants_are_whole_folder_names_at_any_depth():
     assert [file.name for file in main] == names[:3]
     found = {variant: [file.name for file in each] for variant, each in variants.items()}
     assert found == {"noise": [names[3]], "blur": [names[4]], "spike": []}
+
+
+@pytest.mark.parametrize(
+    ("case", "stem"),
+    [("BraTS-GoAT-00001", "BraTS2021_00001"), ("BraTS-MET-00132-000", "BraTS-GLI-00132-000_pred")],
+)
+def test_another_cohorts_name_is_a_prefix_that_gets_a_warning(case, stem):
+    match = match_cases([case], files(f"{stem}.nii.gz"))
+    assert pairs(match) == {case: {"labels": f"{stem}.nii.gz"}}
+    assert [(each.code, each.severity) for each in match.findings] == [
+        ("name-other-cohort", "warning")
+    ]
