@@ -1,5 +1,7 @@
 """The `bratscore` command."""
 
+import os
+import signal
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -40,7 +42,15 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _clean_up_when_terminated() -> None:
+    """SIGTERM unwinds, so that temporary files go. A pool's children must still just die."""
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+
+
 def main() -> None:
+    _clean_up_when_terminated()
     try:
         build_app()(prog_name="bratscore")
     except Refused as refusal:

@@ -14,6 +14,7 @@ errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_w
 
 _STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "bold"}
 _EXAMPLES_SHOWN = 3
+_IGNORED_SHOWN = 20
 _UNWRAPPED_WIDTH = 10_000
 
 
@@ -35,7 +36,10 @@ def print_findings(groups: Iterable[FindingGroup]) -> None:
         for each in shown:
             errors.print(printable(f"  {each.file}: found {each.found}; expected {each.expected}"))
         if others := group.files[len({each.file for each in shown}) :]:
-            errors.print(printable(f"  also: {', '.join(others)}"))
+            # Every file that needs mending is named, but thousands may have been ignored.
+            named = others[:_IGNORED_SHOWN] if group.severity is Severity.NOTE else others
+            rest = f" and {len(others) - len(named):,} more" if named != others else ""
+            errors.print(printable(f"  also: {', '.join(named)}{rest}"))
         errors.print(printable(f"  fix: {group.fix}"))
 
 
