@@ -1,37 +1,67 @@
 """Requests to the API, with its problem documents as exceptions."""
 
+import hashlib
+import re
+import secrets
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import httpx
-from pydantic import TypeAdapter
 
-from scoring_core.findings import FindingGroup
+from bratscore.client.errors import ApiError, ClientError, WrongCall
+
+__all__ = ["ApiError", "Connection", "is_loopback", "route", "server_address"]
 
 _TIMEOUT = httpx.Timeout(600, connect=10)  # checking a challenge's references can take minutes
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_PAGE = re.compile(
+    r"/(api/v1|account|challenges|docs|invitations|organize|rankings|sign-in|submissions|team)"
+    r"(/.*)?$"
+)
 
 
-class ApiError(Exception):
-    """The service refused the request."""
+def is_loopback(server: str) -> bool:
+    return bool(_LOOPBACK.fullmatch(httpx.URL(server).host))
 
-    def __init__(self, response: httpx.Response) -> None:
-        is_problem = response.headers.get("content-type") == "application/problem+json"
-        problem = response.json() if is_problem else {}
-        self.status = response.status_code
-        self.code: str = problem.get("code", "")
-        self.retry_at: str | None = problem.get("retry_at")
-        self.findings = TypeAdapter(list[FindingGroup]).validate_python(problem.get("findings", []))
-        super().__init__(problem.get("detail", f"{response.url} answered {self.status}."))
+
+def server_address(text: str) -> str:
+    """One spelling for each service, from its host's name or the address of any of its pages."""
+    text = text.strip()
+    try:
+        if "://" not in text:
+            text = f"{'http' if is_loopback(f'http://{text}') else 'https'}://{text}"
+        url = httpx.URL(text)
+        is_valid = url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16
+    except (httpx.InvalidURL, UnicodeError):
+        is_valid = False
+    if not is_valid or url.userinfo:
+        raise WrongCall("Give the service's address, such as https://scores.example.org")
+    return f"{url.scheme}://{url.netloc.decode()}{_PAGE.sub('', url.path)}".rstrip("/")
+
+
+def route(*parts: str) -> str:
+    """A path in which each part stays one segment, whatever a user typed."""
+    if any(not part.strip(". ") or "/" in part for part in parts):
+        raise WrongCall("An id or a slug can neither be empty nor hold a slash.")
+    return "".join(f"/{quote(part.strip(), safe='', errors='replace')}" for part in parts)
 
 
 class Connection:
+    """Follows no redirect, so the token goes to this server alone."""
+
     def __init__(
         self, server: str, token: str | None = None, transport: httpx.BaseTransport | None = None
     ) -> None:
+        if token and not re.fullmatch(r"[!-~]+", token):
+            raise WrongCall("That is no token. Copy it again: it is one word, starting with bs_.")
+        self.server = server_address(server)
         self.http = httpx.Client(
-            base_url=f"{server.rstrip('/')}/api/v1",
+            base_url=f"{self.server}/api/v1",
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=_TIMEOUT,
-            transport=transport,
+            # With a transport httpx ignores HTTP_PROXY, whose loopback is another machine's.
+            transport=transport or (httpx.HTTPTransport() if is_loopback(self.server) else None),
         )
 
     def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
@@ -41,4 +71,27 @@ class Connection:
         return response
 
     def json(self, method: str, path: str, **arguments: Any) -> Any:
-        return self.request(method, path, **arguments).json()
+        response = self.request(method, path, **arguments)
+        if response.headers.get("content-type") != "application/json":
+            raise ClientError(f"{self.server} does not answer as a bratscore service does.")
+        return response.json()
+
+    def download(self, path: str, target: Path, sha256: str | None = None) -> None:
+        """The target appears only when it is whole."""
+        if target.exists() and not target.is_file():
+            raise WrongCall(f"{target} is no plain file, and would be replaced by one.")
+        target = target.resolve()
+        draft, digest = target.with_name(f".bratscore-{secrets.token_hex(6)}"), hashlib.sha256()
+        try:
+            with self.http.stream("GET", path) as response, draft.open("xb") as file:
+                if not response.is_success:
+                    response.read()
+                    raise ApiError(response)
+                for chunk in response.iter_bytes():
+                    digest.update(chunk)
+                    file.write(chunk)
+            if sha256 not in (None, digest.hexdigest()):
+                raise ClientError(f"{target.name} arrived damaged. Try again.")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

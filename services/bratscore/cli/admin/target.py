@@ -1,6 +1,6 @@
 """The service that an admin command acts on: a remote one by token, or the one at hand."""
 
-import os
+import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -8,46 +8,87 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bratscore.cli.output import CommandFailed, print_findings
+from bratscore.cli.output import CommandFailed
+from bratscore.cli.remote import explained, say
 from bratscore.cli.settings import load_settings
 
 if TYPE_CHECKING:
+    from bratscore.client import Client
     from bratscore.client.connection import Connection
+    from bratscore.settings import Settings
 
 Server = Annotated[
     str | None,
     typer.Option(
-        envvar="BRATSCORE_SERVER",
-        help="A remote service's address. The token is read from BRATSCORE_TOKEN.",
+        metavar="URL",
+        help="A remote service. By default BRATSCORE_SERVER, or else the saved login.",
     ),
 ]
+Challenge = Annotated[str, typer.Argument(metavar="CHALLENGE")]
+Phase = Annotated[str, typer.Argument(metavar="CHALLENGE/PHASE")]
+
+_DEFAULT_ADDRESS = "http://127.0.0.1:8000"  # of `bratscore serve`, and of the compose file
+
+
+def is_local(data: Path | None, server: str | None) -> bool:
+    """Options come before variables, and variables before the saved login."""
+    from bratscore.client.logins import login_file, variable
+
+    if data and server:
+        raise typer.BadParameter("give either --data or --server")
+    if data or server or variable("SERVER"):
+        return data is not None
+    if variable("DATA") or variable("DATABASE_URL"):
+        return True
+    if not login_file().exists():
+        raise typer.BadParameter("give --data DIR or --server URL, or run `bratscore login URL`")
+    return False
 
 
 @contextmanager
-def connect(data: Path | None, server: str | None) -> Iterator["Connection"]:
-    import httpx
-
-    from bratscore.client.connection import ApiError, Connection
+def connect(
+    data: Path | None, server: str | None, as_json: bool = False, *, may_create: bool = False
+) -> Iterator["Connection"]:
+    from bratscore.client.connection import Connection
+    from bratscore.client.logins import find_login
 
     with ExitStack() as stack:
-        if server and not data:
-            connection = Connection(server, os.environ.get("BRATSCORE_TOKEN"))
-        else:
-            settings = load_settings(data)
-            from bratscore.api.server import operator_socket
-            from bratscore.cli.local import local_runtime
+        local = _local(stack, load_settings(data), may_create) if is_local(data, server) else None
+        with explained(as_json):
+            if local is None:
+                login = find_login(server)
+            connection = local or Connection(login.server, login.token)
+            with connection.http:
+                yield connection
 
-            path = stack.enter_context(
-                operator_socket(stack.enter_context(local_runtime(settings)))
-            )
-            connection = Connection(
-                "http://127.0.0.1:8000", transport=httpx.HTTPTransport(uds=path)
-            )
-        stack.enter_context(connection.http)
-        try:
-            yield connection
-        except ApiError as error:
-            print_findings(error.findings)
-            raise CommandFailed(str(error)) from error
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise CommandFailed(f"{server} did not answer: {error}") from error
+
+@contextmanager
+def organizing(data: Path | None, server: str | None, as_json: bool = False) -> Iterator["Client"]:
+    from bratscore.client import Client
+
+    with connect(data, server, as_json) as connection:
+        yield Client(connection, patience_seconds=0)
+
+
+def _local(stack: ExitStack, settings: "Settings", may_create: bool) -> "Connection":
+    if settings.data and not (settings.data / "bratscore.db").is_file():
+        if not may_create:
+            raise CommandFailed(f"{settings.data} holds no service. `admin apply` makes one.")
+        say(f"Creating a new service in {settings.data}.")
+    import httpx
+
+    from bratscore.api.server import operator_socket
+    from bratscore.cli.local import local_runtime
+    from bratscore.client.connection import Connection
+
+    path = stack.enter_context(operator_socket(stack.enter_context(local_runtime(settings))))
+    return Connection(_DEFAULT_ADDRESS, transport=httpx.HTTPTransport(uds=path))
+
+
+def local_address(settings: "Settings") -> str:
+    """Without a public address: where the folder was last served, as others would reach it."""
+    record = settings.data / "address" if settings.data else None
+    address = record.read_text().strip() if record and record.is_file() else _DEFAULT_ADDRESS
+    for every_interface in ("//0.0.0.0:", "//[::]:"):
+        address = address.replace(every_interface, f"//{socket.gethostname()}:")
+    return address

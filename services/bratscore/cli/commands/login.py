@@ -1,0 +1,143 @@
+"""`bratscore login`, `logout`, `whoami` and `accept`."""
+
+import re
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bratscore.cli.answers import print_line
+from bratscore.cli.output import CommandFailed
+from bratscore.cli.remote import PANEL, AsJson, explained, logged_in, print_json, say
+
+if TYPE_CHECKING:
+    from bratscore.client import Client
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel=PANEL)
+def login(
+    server: Annotated[str, typer.Argument(metavar="URL", help="The service's address.")],
+    as_json: AsJson = False,
+) -> None:
+    """Save a service's address and your token, which is asked for or read from a pipe."""
+    from bratscore.client import Client
+    from bratscore.client.connection import Connection, server_address
+
+    with explained(as_json):
+        server = server_address(server)
+        _warn_if_unencrypted(server)
+        if sys.stdin.isatty():
+            token = typer.prompt(f"Token (from {server}/account)", hide_input=True, err=True)
+        else:
+            token = sys.stdin.readline()
+        if not (token := token.strip()):
+            raise typer.BadParameter("no token came on standard input")
+        with Client(Connection(server, token), patience_seconds=0) as client:
+            _print_user(client, as_json)
+        _save(server, token)
+
+
+@app.command(rich_help_panel=PANEL)
+def accept(
+    link: Annotated[str, typer.Argument(help="The invitation's link.")], as_json: AsJson = False
+) -> None:
+    """Accept an invitation, and log in."""
+    from bratscore.client import Client
+    from bratscore.client.connection import Connection, server_address
+
+    if not (found := re.search(r"/invitations/([\w-]+)", link)):
+        raise typer.BadParameter("give the whole link: https://HOST/invitations/...")
+    with explained(as_json):
+        server = server_address(link)
+        _warn_if_unencrypted(server)
+        token = _redeem(server, found[1], _new_password() if sys.stdin.isatty() else None)
+        try:
+            _save(server, token)
+        except OSError as error:  # the link is spent, so the token must not be lost
+            raise CommandFailed(f"{error}. Keep your token yourself: {token}") from error
+        with Client(Connection(server, token), patience_seconds=0) as client:
+            _print_user(client, as_json)
+
+
+def _new_password() -> str | None:
+    question = "A password for the web pages (12 characters or more; Enter for none)"
+    password = typer.prompt(question, "", hide_input=True, show_default=False, err=True)
+    if password and password != typer.prompt("Again", hide_input=True, err=True):
+        raise CommandFailed("The two passwords differ. The link still works.")
+    return password or None
+
+
+def _redeem(server: str, secret: str, password: str | None) -> str:
+    """Our token is sent only if the service asks for it, and only if it is that service's."""
+    from bratscore.client import ApiError, WrongCall
+    from bratscore.client.connection import Connection
+    from bratscore.client.logins import find_login
+
+    def post(token: str | None, **more: str | None) -> str:
+        connection = Connection(server, token)
+        with connection.http:
+            body = {"secret": secret, **more}
+            return str(connection.json("POST", "/invitations/accept", json=body)["token"])
+
+    try:
+        return post(None, password=password)
+    except ApiError as refusal:
+        try:
+            ours = find_login() if refusal.code == "sign-in-first" else None
+        except WrongCall:
+            ours = None
+        if ours is None or ours.server != server:
+            raise
+    if password:
+        say("Your account exists, and keeps its password.")
+    return post(ours.token)
+
+
+@app.command(rich_help_panel=PANEL)
+def logout(as_json: AsJson = False) -> None:
+    """Forget the saved login."""
+    from bratscore.client.logins import login_file
+
+    was_saved = login_file().exists()
+    login_file().unlink(missing_ok=True)
+    if as_json:
+        print_json({"logged_out": was_saved})
+    elif was_saved:
+        print_line("Logged out. The token works until you revoke it on the page /account.")
+    else:
+        print_line("No login was saved.")
+
+
+@app.command(rich_help_panel=PANEL)
+def whoami(as_json: AsJson = False) -> None:
+    """Show the service, the account and the team that the commands use."""
+    with logged_in(as_json) as client:
+        _print_user(client, as_json)
+
+
+def _print_user(client: "Client", as_json: bool) -> None:
+    user, server = client.me(), client.connection.server
+    if as_json:
+        return print_json({"server": server, **dict(user)})
+    roles = [f"team {user.team}"] if user.team else []
+    roles += ["site organizer"] if user.site_organizer else []
+    roles += [f"organizer of {slug}" for slug in user.organizes]
+    return print_line(f"{user.email} at {server}: {', '.join(roles) or 'in no team'}")
+
+
+def _warn_if_unencrypted(server: str) -> None:
+    from bratscore.client.connection import is_loopback
+
+    if server.startswith("http:") and not is_loopback(server):
+        say(f"Warning: {server} is not encrypted, so others on the network can read your token.")
+
+
+def _save(server: str, token: str) -> None:
+    from bratscore.client.logins import Login, login_file, save_login, variable
+
+    save_login(Login(server, token))
+    say(f"The login is saved in {login_file()}.")
+    for name in filter(variable, ("SERVER", "TOKEN")):
+        say(f"BRATSCORE_{name} is set, and overrides it.")

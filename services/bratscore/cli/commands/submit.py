@@ -1,0 +1,219 @@
+"""`bratscore submit`, and the commands that follow a submission."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bratscore.cli.answers import print_line, print_submission, print_submissions, state_of
+from bratscore.cli.options import check_output, write_whole
+from bratscore.cli.output import print_findings
+from bratscore.cli.progress import progress_bar
+from bratscore.cli.remote import (
+    PANEL,
+    AsJson,
+    ChallengeOption,
+    PhaseOption,
+    logged_in,
+    phase_name,
+    print_json,
+    say,
+)
+from scoring_core.findings import Finding, group_findings
+
+if TYPE_CHECKING:
+    from bratscore.client import Client
+    from bratscore.client.places import Place
+    from bratscore.client.types import Status, Submission
+
+app = typer.Typer()
+
+Wait = Annotated[bool, typer.Option("--wait", help="Wait for the result. Exit 0 if it is scored.")]
+SubmissionId = Annotated[str, typer.Argument(metavar="ID", help="From `bratscore status`.")]
+
+_KIB = 1024
+
+
+@app.command(rich_help_panel=PANEL)
+def submit(
+    predictions: Annotated[
+        Path | None, typer.Argument(exists=True, help="A folder, an archive or a CSV.")
+    ] = None,
+    image: Annotated[
+        str | None, typer.Option(help="A container image: a name, an archive or NAME@sha256:...")
+    ] = None,
+    challenge: ChallengeOption = "",
+    phase: PhaseOption = "",
+    wait: Wait = False,
+    check: Annotated[bool, typer.Option(help="Check the files here, before the upload.")] = True,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and send nothing.")] = False,
+    key: Annotated[
+        str | None, typer.Option(help="Calls with the same key make one submission.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check your predictions, pack them and upload them."""
+    from bratscore.client.places import Place
+
+    if (predictions is None) == (not image):
+        raise typer.BadParameter("give either your predictions or --image")
+    if dry_run and image:
+        raise typer.BadParameter("try an image with `bratscore check --image`")
+    name = phase_name(challenge, phase)
+    with logged_in(as_json, patient=True) as client:
+        place = client.place(name, Place.takes_images if image else Place.takes_predictions)
+        if predictions and dry_run:
+            return _print_checked(place, _check(client, place, predictions), as_json)
+        say(f"Submitting to {place}.")
+        if not key:  # with one, this may be a repetition, which needs no quota
+            _require_quota(client, place)
+        if predictions and check and place.phase.kind == "validation":
+            findings = _check(client, place, predictions)
+            print_findings(() if wait else group_findings(findings))  # or the result brings them
+        submission = _send(client, place, predictions or str(image), key or uuid.uuid4().hex)
+        return _report(client, submission, wait, as_json)
+
+
+def _require_quota(client: "Client", place: "Place") -> None:
+    """Spares the upload of what would be refused."""
+    from bratscore.client.errors import OverQuota
+
+    if place.is_open_to_us() and (quota := client.quota(place)).refusal:
+        raise OverQuota(quota.refusal, quota.retry_at)
+
+
+def _check(client: "Client", place: "Place", predictions: Path) -> tuple[Finding, ...]:
+    with progress_bar("Checking") as progress:
+        return client.check(predictions, place, progress=progress)
+
+
+def _print_checked(place: "Place", findings: tuple[Finding, ...], as_json: bool) -> None:
+    groups = group_findings(findings)
+    if as_json:
+        print_json({"valid": True, "findings": [asdict(group) for group in groups]})
+    else:
+        print_findings(groups)
+        print_line(f"Valid for {place}. Nothing was sent.")
+
+
+def _send(client: "Client", place: "Place", entry: Path | str, key: str) -> "Submission":
+    advice = f"It may have arrived. Repeat the command with --key {key}, and it counts only once."
+    with _if_cut_short(advice), progress_bar("Uploading (KiB)") as bar:
+
+        def progress(done_bytes: int, total_bytes: int) -> None:
+            bar(done_bytes // _KIB, total_bytes // _KIB)
+
+        if isinstance(entry, Path):
+            return client.submit(entry, place, check=False, key=key, progress=progress)
+        return client.submit_image(entry, place, key=key, progress=progress)
+
+
+@contextmanager
+def _if_cut_short(advice: str) -> Iterator[None]:
+    import httpx
+
+    from bratscore.client import ApiError
+
+    try:
+        yield
+    except (KeyboardInterrupt, httpx.HTTPError, ApiError) as error:
+        if not isinstance(error, ApiError) or error.status >= 500:
+            say(advice)
+        raise
+
+
+def _report(client: "Client", submission: "Submission", wait: bool, as_json: bool) -> None:
+    follow = f"`bratscore status {submission.id} --wait`"
+    if wait and not submission.ended:
+        say(f"The service has it as {submission.id}.")
+        with _if_cut_short(f"The submission is safe. Follow it with {follow}."):
+            submission = _wait(client, submission)
+    print_submission(client, submission, as_json)
+    if not submission.ended:
+        say(f"Follow it with {follow}.")
+    if wait and submission.status != "scored":
+        raise typer.Exit(1)
+
+
+def _wait(client: "Client", submission: "Submission") -> "Submission":
+    said = ""
+    with progress_bar("Cases") as progress:
+
+        def watch(current: "Submission") -> None:
+            nonlocal said
+            if not current.ended and said != state_of(current):
+                say(said := state_of(current))
+            if current.progress.cases_total:
+                progress(current.progress.cases_done, current.progress.cases_total)
+
+        return client.wait(submission, watch=watch)
+
+
+def _latest(client: "Client", name: str, status: "Status | None" = None) -> str:
+    from bratscore.client import ClientError
+
+    if not (found := client.submissions(name, status=status)):
+        raise ClientError(f"You have no {status or 'such'} submission.")
+    return found[0].id
+
+
+@app.command(rich_help_panel=PANEL)
+def status(
+    submission: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="With --wait, by default the latest.")
+    ] = None,
+    challenge: ChallengeOption = "",
+    phase: PhaseOption = "",
+    wait: Wait = False,
+    as_json: AsJson = False,
+) -> None:
+    """List your submissions, or show one."""
+    name = phase_name(challenge, phase)
+    with logged_in(as_json, patient=wait) as client:
+        if submission is None and not wait:
+            return print_submissions(client.submissions(name), as_json)
+        chosen = _latest(client, name) if submission is None else submission
+        return _report(client, client.submission(chosen), wait, as_json)
+
+
+@app.command(rich_help_panel=PANEL)
+def results(
+    submission: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="By default the latest that was scored.")
+    ] = None,
+    challenge: ChallengeOption = "",
+    phase: PhaseOption = "",
+    out: Annotated[Path | None, typer.Option(help="Save the table of cases as CSV.")] = None,
+    variant: Annotated[str, typer.Option(help="With --out: such as blank-t1c.")] = "full",
+    as_json: AsJson = False,
+) -> None:
+    """Show a submission's scores. Exit 1 if it has none to show."""
+    name = phase_name(challenge, phase)
+    if out:
+        check_output(out, [])
+    with logged_in(as_json) as client:
+        chosen = _latest(client, name, "scored") if submission is None else submission
+        found = client.submission(chosen)
+        if out and found.summary is not None:
+            write_whole(out, client.cases_csv(found.id, variant=variant))
+        print_submission(client, found, as_json)
+    if found.summary is None:
+        raise typer.Exit(1)
+
+
+@app.command(rich_help_panel=PANEL)
+def cancel(submission: SubmissionId, as_json: AsJson = False) -> None:
+    """Withdraw a submission that has not ended. It costs no quota."""
+    with logged_in(as_json) as client:
+        print_submission(client, client.cancel(submission), as_json)
+
+
+@app.command(rich_help_panel=PANEL)
+def final(submission: SubmissionId, as_json: AsJson = False) -> None:
+    """Pick your final entry in a test phase. Without a pick, your latest scored one counts."""
+    with logged_in(as_json) as client:
+        print_submission(client, client.pick_final(submission), as_json)

@@ -1,0 +1,258 @@
+"""What a participant does, as methods."""
+
+import logging
+import tempfile
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from bratscore.client import images
+from bratscore.client.connection import Connection, route
+from bratscore.client.errors import ClientError, WrongCall, retry_after_seconds
+from bratscore.client.folders import download_folder
+from bratscore.client.logins import find_login
+from bratscore.client.packing import OnProgress, WatchedFile, pack_folder
+from bratscore.client.places import Place, all_places, choose_place
+from bratscore.client.retries import Patience
+from bratscore.client.types import (
+    Board,
+    Challenge,
+    Enrolment,
+    Quota,
+    Status,
+    StoredFile,
+    Submission,
+    SubmissionBrief,
+    User,
+)
+from scoring_core.findings import Finding, Severity
+from scoring_core.records import Manifest
+
+T = TypeVar("T")
+Where = str | Place  # "mets/test", "mets", "test", or "" where only one phase is possible
+
+PATIENCE_SECONDS = 600
+
+_POLL_SECONDS = 1  # where the service names no pause
+_POLL_TIMEOUT_SECONDS = 30  # a host that restarts closes no connection
+_PAGE_ROWS = 1000
+
+log = logging.getLogger(__name__)
+
+
+def _quietly(*_: object) -> None:
+    pass
+
+
+class Client:
+    """Without arguments it uses BRATSCORE_SERVER and BRATSCORE_TOKEN, or else the saved login.
+
+    Every method is safe to repeat, and is repeated through an outage of up to `patience_seconds`.
+    `say` is told of each new try, and of files that cannot be packed.
+    """
+
+    def __init__(
+        self,
+        server: str | Connection | None = None,
+        token: str | None = None,
+        *,
+        patience_seconds: float = PATIENCE_SECONDS,
+        say: Callable[[str], None] = log.warning,
+    ) -> None:
+        if not isinstance(server, Connection):
+            login = find_login(server, token)
+            server = Connection(login.server, login.token)
+        self.connection = server
+        self._patience = Patience(patience_seconds, say)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.http.close()
+
+    def me(self) -> User:
+        return self._call(User, "GET", "/me")
+
+    def challenges(self) -> list[Challenge]:
+        return self._call(list[Challenge], "GET", "/challenges")
+
+    def place(
+        self, phase: Where = "", is_possible: Callable[[Place], bool] = lambda place: True
+    ) -> Place:
+        """The one phase that is meant. Raises `WrongCall`, listing the choices, if none is."""
+        if isinstance(phase, Place):
+            return phase
+        return choose_place(all_places(self.challenges()), phase, is_possible)
+
+    def enrol(self, challenge: str) -> Enrolment:
+        return self._call(Enrolment, "POST", route("challenges", challenge.lower(), "enrolment"))
+
+    def quota(self, phase: Where = "") -> Quota:
+        return self._call(Quota, "GET", f"{self.place(phase, Place.is_open_to_us).path}/quota")
+
+    def download_inputs(
+        self, folder: str | Path, phase: Where = "", *, progress: OnProgress = _quietly
+    ) -> list[Path]:
+        path = f"{self.place(phase, Place.gives_inputs).path}/inputs"
+        return self.download_folder(path, Path(folder), progress)
+
+    def download_folder(self, path: str, folder: Path, progress: OnProgress) -> list[Path]:
+        files = self._call(list[StoredFile], "GET", path)
+        return download_folder(self.connection, self._patience, path, files, folder, progress)
+
+    def check(
+        self, predictions: str | Path, phase: Where = "", *, progress: OnProgress = _quietly
+    ) -> tuple[Finding, ...]:
+        """Checks the files here, against the phase's manifest. Raises `Refused` at an error."""
+        path = f"{self.place(phase, Place.takes_predictions).path}/manifest"
+        manifest = self._call(Manifest, "GET", path)
+        from scoring_core.pipeline import check_submission
+
+        return check_submission(
+            manifest, Path(predictions), progress=progress, follow_links=True
+        ).findings
+
+    def submit(
+        self,
+        predictions: str | Path,
+        phase: Where = "",
+        *,
+        check: bool = True,
+        key: str | None = None,
+        progress: OnProgress = _quietly,
+    ) -> Submission:
+        """Uploads a folder, an archive or a CSV. Calls with the same `key` make one submission."""
+        place, path = self.place(phase, Place.takes_predictions), Path(predictions)
+        if place.phase.takes_images:
+            raise WrongCall(f"{place} takes a container image, not predictions.")
+        if check and place.phase.kind == "validation":  # a test phase has no manifest
+            self.check(path, place)
+        if not path.is_dir():
+            return self._upload(place, path, path.name, _key(key), progress)
+        with tempfile.TemporaryDirectory(prefix="bratscore-") as scratch:
+            archive = Path(scratch, "packed.zip")
+            for each in pack_folder(path, archive):
+                if each.severity is not Severity.NOTE:
+                    self._patience.say(f"Not packed: {each.file} ({each.found}).")
+            return self._upload(place, archive, f"{path.resolve().name}.zip", _key(key), progress)
+
+    def _upload(
+        self, place: Place, path: Path, name: str, key: str, progress: OnProgress
+    ) -> Submission:
+        with WatchedFile(path, progress) as file:  # httpx rewinds it for each try
+            files = {"file": (name.encode(errors="replace").decode(), file)}
+            headers = {"Idempotency-Key": key}
+            target = f"{place.path}/submissions"
+            return self._call(Submission, "POST", target, files=files, headers=headers)
+
+    def submit_image(
+        self,
+        image: str,
+        phase: Where = "",
+        *,
+        key: str | None = None,
+        progress: OnProgress = _quietly,
+    ) -> Submission:
+        """`image` is a local image's name, a `docker save` archive or `host/name@sha256:...`."""
+        place, key = self.place(phase, Place.takes_images), _key(key)
+        if not place.phase.takes_images:
+            raise WrongCall(f"{place} takes predictions, not a container image.")
+        view = self._patience.run(
+            lambda: images.submit_image(self.connection, place.path, image, key, progress)
+        )
+        return _parse(Submission, view)
+
+    def submission(self, submission_id: str) -> Submission:
+        return self._call(Submission, "GET", route("submissions", submission_id))
+
+    def submissions(
+        self, phase: Where = "", *, status: Status | None = None
+    ) -> list[SubmissionBrief]:
+        """All that you may see, newest first, or those of the phases with that name."""
+        places = [place for place in all_places(self.challenges()) if place.is_named(str(phase))]
+        names = {str(place) for place in places or [self.place(phase)]}
+        path = f"{places[0].path if len(places) == 1 else ''}/submissions"
+        query = {"limit": _PAGE_ROWS, **({"status": status} if status else {})}
+        found: dict[str, SubmissionBrief] = {}  # by id, since a new arrival shifts the pages
+        offset = 0
+        while True:
+            page = self._call(list[SubmissionBrief], "GET", path, params=query | {"offset": offset})
+            found |= {each.id: each for each in page if f"{each.challenge}/{each.phase}" in names}
+            if len(page) < _PAGE_ROWS:
+                return list(found.values())
+            offset += _PAGE_ROWS
+
+    def wait(
+        self,
+        submission: SubmissionBrief | str,
+        *,
+        timeout_seconds: float = float("inf"),
+        watch: Callable[[Submission], None] = _quietly,
+    ) -> Submission:
+        """Polls at the service's pace until the submission has ended, in whatever way."""
+        path = route("submissions", submission if isinstance(submission, str) else submission.id)
+        deadline = time.monotonic() + timeout_seconds
+        while True:
+            left_seconds = min(self._patience.seconds, deadline - time.monotonic())
+            response = Patience(left_seconds, self._patience.say).run(
+                lambda: self.connection.request("GET", path, timeout=_POLL_TIMEOUT_SECONDS)
+            )
+            current = _parse(Submission, response.content)
+            watch(current)
+            if current.ended:
+                return current
+            pause_seconds = retry_after_seconds(response) or _POLL_SECONDS
+            if time.monotonic() + pause_seconds > deadline:
+                raise TimeoutError(f"Submission {current.id} is still {current.status}.")
+            time.sleep(pause_seconds)
+
+    def cases_csv(
+        self, submission_id: str, *, variant: str = "full", version: int | None = None
+    ) -> bytes:
+        """The bytes that `bratscore score` writes for the same files."""
+        query = {"variant": variant, **({"version": str(version)} if version else {})}
+        return self._bytes(route("submissions", submission_id, "cases.csv"), params=query)
+
+    def cancel(self, submission_id: str) -> Submission:
+        return self._call(Submission, "POST", route("submissions", submission_id, "cancel"))
+
+    def pick_final(self, submission_id: str) -> Submission:
+        return self._call(Submission, "POST", route("submissions", submission_id, "final"))
+
+    def leaderboard(self, phase: Where = "") -> Board:
+        return self._call(Board, "GET", f"{self.place(phase, Place.shows_board).path}/leaderboard")
+
+    def leaderboard_csv(self, phase: Where = "") -> bytes:
+        return self._bytes(f"{self.place(phase, Place.shows_board).path}/leaderboard.csv")
+
+    def _call(self, kind: type[T], method: str, path: str, **arguments: Any) -> T:
+        answer = self._patience.run(lambda: self.connection.json(method, path, **arguments))
+        return _parse(kind, answer)
+
+    def _bytes(self, path: str, **arguments: Any) -> bytes:
+        return self._patience.run(lambda: self.connection.request("GET", path, **arguments)).content
+
+
+def _key(given: str | None) -> str:
+    if given and not (given.isascii() and given.isprintable() and given == given.strip()):
+        raise WrongCall("A key is made of ASCII letters, digits and punctuation.")
+    return given or uuid.uuid4().hex
+
+
+def _parse(kind: type[T], answer: Any) -> T:
+    adapter = TypeAdapter(kind)
+    try:
+        if isinstance(answer, bytes):
+            return adapter.validate_json(answer)
+        return adapter.validate_python(answer)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        raise ClientError(
+            f"The answer does not fit this version of bratscore ({cause}). Install the service's."
+        ) from error

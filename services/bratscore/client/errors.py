@@ -1,0 +1,51 @@
+"""What the client raises, beside `httpx.HTTPError` when no service answers."""
+
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+import httpx
+from pydantic import TypeAdapter
+
+from scoring_core.findings import FindingGroup
+
+
+class ClientError(Exception):
+    """The message is meant for the user."""
+
+
+class WrongCall(ClientError):
+    """An argument is missing, malformed or ambiguous."""
+
+
+class OverQuota(ClientError):
+    """The service says that it would refuse an upload now."""
+
+    def __init__(self, detail: str, retry_at: datetime | None) -> None:
+        super().__init__(detail)
+        self.retry_at = retry_at.isoformat() if retry_at else None
+
+
+class ApiError(ClientError):
+    """The service refused the request."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        is_problem = response.headers.get("content-type") == "application/problem+json"
+        problem = response.json() if is_problem and response.content else {}
+        self.status = response.status_code
+        self.code: str = problem.get("code", "")
+        self.retry_at: str | None = problem.get("retry_at")
+        self.retry_after_seconds = retry_after_seconds(response)
+        self.findings = TypeAdapter(list[FindingGroup]).validate_python(problem.get("findings", []))
+        moved = f" It points to {response.headers['location']}" if response.next_request else ""
+        super().__init__(problem.get("detail", f"{response.url} answered {self.status}.{moved}"))
+
+
+def retry_after_seconds(response: httpx.Response) -> float:
+    """The header holds seconds or, from a proxy, a date. 0 without one."""
+    text = response.headers.get("retry-after", "")
+    try:
+        if text.isdecimal():
+            return float(text)
+        return max((parsedate_to_datetime(text) - datetime.now(UTC)).total_seconds(), 0)
+    except (TypeError, ValueError):
+        return 0

@@ -1,0 +1,41 @@
+"""Downloads a phase's input files or its references."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path, PureWindowsPath
+
+from bratscore.client.connection import Connection, route
+from bratscore.client.errors import ClientError
+from bratscore.client.packing import OnProgress
+from bratscore.client.retries import Patience
+from bratscore.client.types import StoredFile
+from scoring_core.inputs.sources import local_file
+
+
+def download_folder(
+    connection: Connection,
+    patience: Patience,
+    path: str,
+    files: Sequence[StoredFile],
+    folder: Path,
+    progress: OnProgress,
+) -> list[Path]:
+    """Files that are there already are kept, so a second call finishes what the first began."""
+    targets = [_target(folder, file) for file in files]
+    for done, (file, target) in enumerate(zip(files, targets, strict=True), start=1):
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source = path + route(file.sha256)
+            patience.run(partial(connection.download, source, target, file.sha256))
+        progress(done, len(files))
+    return targets
+
+
+def _target(folder: Path, file: StoredFile) -> Path:
+    name = PureWindowsPath(file.name)  # knows both kinds of slash, and drives
+    if name.anchor or ".." in name.parts or not name.parts or not file.name.isprintable():
+        raise ClientError(f"The service names a file {file.name!r}, which is no name in a folder.")
+    target = folder.joinpath(*name.parts)
+    if target.exists() and local_file(target).sha256() != file.sha256:
+        raise ClientError(f"{target} exists with other content. Move it, or name another folder.")
+    return target

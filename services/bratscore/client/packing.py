@@ -1,0 +1,58 @@
+"""Turns a folder of predictions into the file that is uploaded."""
+
+import io
+import zipfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from scoring_core.findings import Finding
+from scoring_core.inputs.names import base_name, volume_stem
+from scoring_core.inputs.sources import open_source
+from scoring_core.records import InputFile
+
+OnProgress = Callable[[int, int], None]  # done, and in all
+
+_BY_PRODUCTS = (".npz", ".npy", ".pkl")
+_UNIX = 3
+
+
+def pack_folder(folder: Path, archive: Path) -> tuple[Finding, ...]:
+    """The same names and contents give the same bytes, whatever their dates and permissions.
+
+    Returns the findings about what could not be packed, such as a broken link.
+    """
+    with open_source(folder, follow_links=True) as source, zipfile.ZipFile(archive, "w") as packed:
+        for file in _without_by_products(source.files):
+            member = zipfile.ZipInfo(file.name)
+            member.create_system, member.external_attr = _UNIX, 0o100644 << 16
+            member.file_size = file.size_bytes  # tells zipfile whether it needs Zip64
+            with file.open() as content:
+                is_gzipped = content.read(2) == b"\x1f\x8b"
+            member.compress_type = zipfile.ZIP_STORED if is_gzipped else zipfile.ZIP_DEFLATED
+            with packed.open(member, "w") as stream:
+                stream.writelines(file.chunks())
+        return source.findings
+
+
+def _without_by_products(files: Sequence[InputFile]) -> list[InputFile]:
+    """nnU-Net leaves GB of probabilities beside each volume, under its name.
+
+    One without its volume is kept, so that the service names the mistake.
+    """
+    stems = [stem for file in files if (stem := volume_stem(file))]
+    unwanted = {stem + ending for stem in stems for ending in _BY_PRODUCTS}
+    return [file for file in files if base_name(file) not in unwanted]
+
+
+class WatchedFile(io.FileIO):
+    """Reports how far it has been read."""
+
+    def __init__(self, path: Path, progress: OnProgress) -> None:
+        super().__init__(path)
+        self._progress, self._size_bytes = progress, path.stat().st_size
+
+    def read(self, size: Any = -1, /) -> bytes:
+        chunk = super().read(size)
+        self._progress(self.tell(), self._size_bytes)
+        return chunk

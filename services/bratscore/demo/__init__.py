@@ -1,0 +1,1 @@
+"""A generated challenge, played through the real API, for a first look."""
