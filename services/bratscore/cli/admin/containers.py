@@ -42,13 +42,13 @@ def run_finals(
         raise typer.BadParameter("name the phase as CHALLENGE/PHASE, such as mets/test")
     if again and not reason.strip():
         raise typer.BadParameter("give a --reason with --again")
-    path = f"/challenges/{challenge}/phases/{slug}"
+    from bratscore.client.connection import route
+
     with connect(data, server) as connection:
+        path = route("challenges", challenge, "phases", slug)
         connection.json("POST", f"{path}/final-runs", json={"again": again or [], "reason": reason})
         entries = _follow(connection, f"{path}/final-runs")
-        if failed := [entry for entry in entries if entry["state"] == "failed"]:
-            for entry in failed:
-                errors.print(printable(f"{entry['team']}: {entry['error']}"))
+        if any(entry["state"] == "failed" for entry in entries):
             raise CommandFailed(
                 "Some runs failed on our side. Mend the cause, and call this again."
             )
@@ -58,7 +58,7 @@ def run_finals(
         ["rank", "team", "score", "tier", "cases as worst"],
         (
             [
-                each["rank"],
+                f"{each['rank']:g}",
                 each["team"],
                 _rounded(each["score"]),
                 each["tier"],
@@ -90,7 +90,10 @@ def _follow(connection: "Connection", path: str) -> list[dict[str, Any]]:
         states = {entry["state"] for entry in entries}
         for entry in entries:
             runs = f"{entry['runs_done']} of {entry['runs_total']} runs done"
-            say(entry["team"], f"{entry['team']}: {entry['state']}, {runs}")
+            say(
+                entry["team"],
+                f"{entry['team']}: {entry['state']}, {runs}. {entry['error'] or ''}".strip(),
+            )
         stuck = states & {"queued", "rehearsing"} and not finals["runners_alive"]
         say(None, "No runner is alive. Start one with `bratscore runner`." if stuck else "")
         if finals["ready"] or not entries or ("failed" in states and states <= _AT_REST):
@@ -110,10 +113,11 @@ def runs(
     """List an image's runs, those on the hidden cases included, with their findings."""
     from pydantic import TypeAdapter
 
+    from bratscore.client.connection import route
     from scoring_core.findings import FindingGroup
 
     with connect(data, server) as connection:
-        found = connection.json("GET", f"/submissions/{submission}/runs")
+        found = connection.json("GET", route("submissions", submission, "runs"))
         columns = ["id", "stage", "variant", "seconds", "exit_status", "killed_for", "superseded"]
         print_table(columns, ([run[column] for column in columns] for run in found))
         for run in found:

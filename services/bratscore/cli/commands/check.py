@@ -4,11 +4,12 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from bratscore.cli import options
+from bratscore.cli.images import check_image
 from bratscore.cli.output import print_findings, results
 from bratscore.cli.progress import progress_bar
 from scoring_core.findings import Finding, Refused, group_findings, has_errors
@@ -17,9 +18,16 @@ from scoring_core.records import Manifest
 app = typer.Typer()
 
 
+def _container(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Rehearse a container")
+
+
 @app.command()
 def check(
-    pred: options.Predictions,
+    pred: Annotated[
+        Path | None,
+        typer.Option(exists=True, help="Your predictions: a folder, an archive or a CSV."),
+    ] = None,
     scheme: Annotated[
         str | None, typer.Option(help=f"{options.SCHEME_HELP} A manifest brings its own.")
     ] = None,
@@ -36,10 +44,24 @@ def check(
     missing: options.Missing = None,
     jobs: options.Jobs = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    image: Annotated[
+        str | None,
+        _container("A container image, or its archive, to run on --images in place of --pred."),
+    ] = None,
+    variant: Annotated[list[str] | None, _container("Run this too, such as blank-t1c.")] = None,
+    limit: Annotated[list[str] | None, _container("A phase's own, such as memory=16GiB.")] = None,
+    gpus: Annotated[str, _container("The GPUs that it gets, such as 0,1.")] = "",
 ) -> None:
-    """Find every fault in a submission's files, without scoring it."""
+    """Find every fault in a submission's files or container, without scoring it."""
     from scoring_core.pipeline import check_submission
 
+    if image is not None:
+        if pred or ref or manifest or missing or not (scheme and images):
+            raise typer.BadParameter("it goes with --scheme and --images", param_hint="--image")
+        _rehearse(image, scheme, images, limit or [], variant or [], gpus, as_json)
+        return
+    if pred is None or variant or limit or gpus:
+        raise typer.BadParameter("give --pred, or --image for a container")
     if [ref, manifest, images].count(None) != 2:
         raise typer.BadParameter("give one of --ref, --manifest and --images")
     try:
@@ -56,6 +78,27 @@ def check(
     if not as_json:
         absent = f"{len(checked.missing_cases):,} missing (policy: {expected.missing})"
         results.print(f"Valid: {checked.cases_checked:,} cases checked, {absent}")
+
+
+def _rehearse(
+    image: str,
+    scheme: str,
+    images: Path,
+    limits: list[str],
+    variants: list[str],
+    gpus: str,
+    as_json: bool,
+) -> None:
+    loaded = options.scheme_option(scheme)
+    try:
+        cases, findings = check_image(image, loaded, images, limits, variants, gpus)
+    except Refused as refusal:
+        cases, findings = 0, list(refusal.findings)
+    _report(findings, as_json)
+    if has_errors(findings):
+        raise typer.Exit(1)
+    if not as_json:
+        results.print(f"Valid: {cases:,} cases checked")
 
 
 def _expectations(
