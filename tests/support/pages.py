@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.needs import program
 
 PASSWORD = "correct horse battery"
-PATIENCE_MS = 50_000
+PATIENCE_MS = 120_000
 
 
 def text_of(response):

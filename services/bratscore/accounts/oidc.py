@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 from authlib.common.errors import AuthlibBaseError
@@ -23,6 +24,7 @@ from bratscore.problems import Forbidden, Problem
 from bratscore.settings import Settings
 
 _TIMEOUT_SECONDS = 10
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +44,7 @@ class Identity:
     email: str  # verified by the provider
 
 
-class _Client(OAuth2Mixin, OpenIDMixin, BaseApp):  # type: ignore[misc]
+class _Client(OAuth2Mixin, OpenIDMixin, BaseApp):
     client_cls = OAuth2Session
 
 
@@ -85,6 +87,9 @@ class Provider:
         return Identity(self._issuer, claims["sub"], str(email).lower())
 
     def _require_own_metadata(self) -> None:
+        address = urlsplit(self._issuer)
+        if address.scheme != "https" and address.hostname not in _LOOPBACK:
+            raise _failed("BRATSCORE_OIDC_ISSUER must be an https address")
         named = self._client.load_server_metadata().get("issuer", "")
         if named.rstrip("/") != self._issuer:
             raise _failed(f"its configuration names the issuer {named!r}")

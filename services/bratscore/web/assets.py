@@ -35,3 +35,9 @@ async def asset(name: str, v: str = "") -> Response:
     # During an upgrade, a replica may be asked for the other release's file.
     headers = {"Cache-Control": "max-age=31536000, immutable"} if v == _version(name) else {}
     return Response(_assets()[name], headers=headers, media_type=mimetypes.guess_type(name)[0])
+
+
+@router.get("/favicon.ico")
+async def icon() -> Response:
+    """Browsers ask for it beside a log or a report, which name no icon."""
+    return await asset("icon.svg")

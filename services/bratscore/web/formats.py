@@ -48,7 +48,7 @@ def duration(seconds: float) -> str:
 
 def cell(value: float | str | None) -> str:
     """A score as the result's body writes it."""
-    from bratscore.reports.rendering import number  # loads NumPy
+    from bratscore.reports.rendering import number  # loads NumPy, so not at start-up
 
     return number(None if value is None else float(value))
 

@@ -1,14 +1,16 @@
 """Who may call each page's route, and that none changes anything without the CSRF token."""
 
 import io
+import shutil
 import zipfile
 from types import SimpleNamespace
 
 import pytest
 
+from bratscore.web.formats import cell
 from bratscore.web.site import PAGES
 from tests.support.pages import Visitor, text_of
-from tests.support.service import phase_path
+from tests.support.service import phase_path, zipped
 from tests.support.tasks import DATA
 
 P, S, R = (
@@ -263,3 +265,26 @@ def test_a_table_task_has_the_same_pages_and_names_no_subject(site):
     assert "Cases 120" in text_of(member.get(phase_path(challenge)))
     organizer = Visitor(site.url, site.organizer.token)
     assert organizer.get(f"{result}/viewer", params={"case": "table"}).status_code == 404
+
+
+@pytest.mark.parametrize("scheme", ["2026-inpainting", "2020-uncertainty", "2026-pathology"])
+def test_other_tasks_render_for_teams_and_organizers(site, scheme, tmp_path):
+    data = DATA / scheme[5:]
+    if (data / "reference.csv").exists():
+        references, upload = data / "reference.csv", (data / "pred_typical.csv").read_bytes()
+    else:
+        references = shutil.copytree(
+            data, tmp_path / "ref", ignore=shutil.ignore_patterns("submission", "*.csv")
+        )
+        upload = zipped(data / "submission")
+    challenge, team = site.challenge(references, scheme), site.team()
+    name = "mine.csv" if references.is_file() else "mine.zip"
+    view = [team.submit(challenge, upload, name=name) for _ in range(2)][-1]
+    shown = cell(team.board(challenge)["rows"][0]["values"][view["ranked"][0]])
+    phase = phase_path(challenge)
+
+    for user in (team, site.organizer):
+        visitor = Visitor(site.url, user.token)
+        assert "How it is scored" in visitor.get(phase).text
+        assert shown in visitor.get(f"{phase}/leaderboard").text
+        assert shown in visitor.get(f"/submissions/{view['id']}").text

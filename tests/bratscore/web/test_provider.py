@@ -3,7 +3,10 @@
 import httpx
 import pytest
 
+from bratscore.accounts import oidc
+from bratscore.settings import Settings
 from tests.support.pages import PASSWORD, Visitor, text_of
+from tests.support.provider import Provider
 
 
 def callback_for(visitor, **query):
@@ -86,6 +89,21 @@ def test_the_owner_takes_an_account_from_whoever_made_it_in_their_name(site, pro
     assert sign_in(site)[0].signed_in_as == "owner@example.org"
     assert squatter.signed_in_as is None
     assert squatter.sign_in("owner@example.org").status_code == 401
+
+
+def test_a_provider_that_is_down_or_not_the_one_named_is_reported(provider, tmp_path, caplog):
+    stopped = Provider()
+    stopped.close()
+    causes = {
+        stopped.url: "refused",
+        provider.url.replace("127.0.0.1", "localhost"): "names the issuer",
+        provider.url.removeprefix("http://"): "must be an https address",
+    }
+    for issuer, cause in causes.items():
+        settings = Settings(data=tmp_path, **provider.settings | {"oidc_issuer": issuer})
+        with pytest.raises(oidc.ProviderFailed):
+            oidc.Provider(settings).authorization_url("flow", "/callback")
+        assert cause in caplog.messages[-1]
 
 
 def test_without_a_provider_there_is_no_such_way_in(embedded):
