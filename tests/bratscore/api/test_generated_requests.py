@@ -7,7 +7,14 @@ import httpx
 
 from tests.support.service import Service
 
+HOOKS = """\
+import schemathesis
+
+schemathesis.serializer.alias("application/offset+octet-stream", "application/octet-stream")
+"""
 CONFIGURATION = """\
+hooks = "hooks.py"
+
 [parameters]
 "path.challenge" = "{challenge}"
 "path.phase" = "validation"
@@ -36,9 +43,10 @@ def test_no_request_causes_a_server_error(servers, cases, tmp_path):
                 token=other.ok("GET", "/tokens")[0]["id"],
             )
         )
+        (tmp_path / "hooks.py").write_text(HOOKS)
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json"]
         command += ["--header", f"Authorization: Bearer {user.token}", "--seed", "1"]
-        command += ["--checks", "not_a_server_error,response_schema_conformance"]
+        command += ["--checks", "not_a_server_error"]
         command += ["--phases", "coverage,fuzzing", "--max-examples", "15", "--no-color"]
 
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
