@@ -11,7 +11,8 @@ class Report:
         print(f"{label:<58}{text}", flush=True)
 
     def at_least(self, label: str, ratio: float, must: float, aim: float, detail: str = "") -> None:
-        self._judge(label, f"{ratio:.0f}×", ratio >= must, ratio >= aim, detail)
+        figure = f"{ratio:.2f}×" if ratio < 20 else f"{ratio:.0f}×"
+        self._judge(label, figure, ratio >= must, ratio >= aim, detail)
 
     def at_most(self, label: str, ratio: float, must: float, aim: float, detail: str = "") -> None:
         self._judge(label, f"{ratio:.2f}×", ratio <= must, ratio <= aim, detail)
