@@ -3,14 +3,15 @@ BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint bench soak lock
 
 demo: .venv/server.stamp
 	$(BIN)/bratscore demo --data .demo
 
 test: .venv/dev.stamp .venv-peers/stamp
 	scripts/install-servers
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/python -m scoring_core.segmentation.warming
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -19,7 +20,11 @@ lint: .venv/dev.stamp
 	$(BIN)/lint-imports
 
 bench: .venv/dev.stamp .venv-peers/stamp
+	scripts/install-servers
 	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/dev.stamp
+	$(BIN)/python -m tests.deploy.soak $(ARGS)
 
 lock: .venv/dev.stamp
 	$(COMPILE) pyproject.toml requirements/dev.in --all-extras -o requirements/dev.txt
