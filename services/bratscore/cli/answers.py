@@ -203,6 +203,7 @@ def print_board(board: "Board") -> None:
             tables.append([teams])
         tables[-1].append(block)
     for blocks in tables:
+        print_line("")
         for number, line in enumerate(_lines(zip(*blocks, strict=True))):
             print_line(line, "bold" if number < 2 else None)
     return None

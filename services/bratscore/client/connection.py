@@ -31,7 +31,7 @@ def server_address(text: str) -> str:
     try:
         if "://" not in text:
             text = f"{'http' if is_loopback(f'http://{text}') else 'https'}://{text}"
-        url = httpx.URL(text)
+        url = httpx.URL(str(httpx.URL(text)))  # twice: after HTTPS://, httpx keeps a default port
         is_valid = url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16
     except (httpx.InvalidURL, UnicodeError):
         is_valid = False

@@ -49,9 +49,10 @@ def all_places(challenges: Iterable[Challenge]) -> list[Place]:
 
 
 def choose_place(places: Sequence[Place], name: str, is_possible: Callable[[Place], bool]) -> Place:
-    """The only phase of that name, even an impossible one, so that the service says why."""
+    """Where none is possible, the nearest is taken, so that the service says why it is not."""
     named = [place for place in places if place.is_named(name)]
-    candidates = [place for place in named if is_possible(place)] or named
+    open_now = [place for place in named if place.phase.state == "open"]
+    candidates = [place for place in named if is_possible(place)] or open_now or named
     if len(candidates) == 1:
         return candidates[0]
     if not places:

@@ -6,7 +6,7 @@ from bratscore.cli.output import CommandFailed
 from scoring_core.synthetic import write_predictions, write_references
 
 PHASE = "mets/validation"
-RIVALS = {"Amygdala": 0.93, "Brainstem": 0.85, "Cerebellum": 0.7, "Dura": 0.45}  # with their skill
+RIVALS = {"Amygdala": 0.9, "Brainstem": 0.78, "Cerebellum": 0.68, "Dura": 0.45}  # with their skill
 YOUR_TEAM = "Your team"
 CHALLENGE_FILE, YOUR_FIRST, YOUR_BETTER = "challenge.yaml", "first-try", "predictions"
 
@@ -38,7 +38,7 @@ def write_material(folder: Path) -> None:
     if (folder / CHALLENGE_FILE).exists():
         return
     write_references(folder / "references", "2026-mets", _CASES, _SHAPE)
-    skills = {**RIVALS, YOUR_FIRST: 0.6, YOUR_BETTER: 0.97}
+    skills = {**RIVALS, YOUR_FIRST: 0.6, YOUR_BETTER: 0.935}
     for seed, (name, skill) in enumerate(skills.items()):
         write_predictions(folder / "references", folder / name, skill, seed)
     (folder / CHALLENGE_FILE).write_text(_CHALLENGE)

@@ -41,7 +41,10 @@ def is_local(data: Path | None, server: str | None) -> bool:
     if variable("DATA") or variable("DATABASE_URL"):
         return True
     if not login_file().exists():
-        raise typer.BadParameter("give --data DIR or --server URL, or run `bratscore login URL`")
+        raise typer.BadParameter(
+            "give --data DIR or --server URL, run `bratscore login URL`, or set the deployed"
+            " setting's variables, such as BRATSCORE_DATABASE_URL"
+        )
     return False
 
 
