@@ -2,6 +2,7 @@
 
 import html
 import re
+import ssl
 from contextlib import contextmanager
 
 import httpx
@@ -11,6 +12,7 @@ from tests.support.needs import program
 
 PASSWORD = "correct horse battery"
 PATIENCE_MS = 120_000
+_NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading them takes long
 
 
 def text_of(response):
@@ -23,7 +25,7 @@ class Visitor(httpx.Client):
     def __init__(self, url, token=None, address=None):
         headers = {"Accept": "text/html", "Connection": "close"}
         headers |= {"X-Forwarded-For": address} if address else {}
-        super().__init__(base_url=url, headers=headers, timeout=120)
+        super().__init__(base_url=url, headers=headers, timeout=120, verify=_NO_CERTIFICATES)
         if token:
             assert self.send_form("/sign-in/token", token=token).status_code == 303
 

@@ -68,14 +68,14 @@ class Provider:
     def authorization_url(self, flow: str, redirect_uri: str) -> str:
         derived = {name: derive_secret(flow, name) for name in ("state", "nonce", "code_verifier")}
         try:
-            self._require_own_metadata()
+            self._require_https()
             return str(self._client.create_authorization_url(redirect_uri, **derived)["url"])
         except (requests.RequestException, AuthlibBaseError) as error:
             raise _failed(error) from error
 
     def identify(self, flow: str, redirect_uri: str, code: str) -> Identity:
         try:
-            self._require_own_metadata()
+            self._require_https()
             claims = self._claims(flow, redirect_uri, code)
         except (requests.RequestException, AuthlibBaseError, JoseError) as error:
             raise _failed(error) from error
@@ -86,13 +86,10 @@ class Provider:
             raise Forbidden("email-unverified", "The provider has not verified your email address.")
         return Identity(self._issuer, claims["sub"], str(email).lower())
 
-    def _require_own_metadata(self) -> None:
+    def _require_https(self) -> None:
         address = urlsplit(self._issuer)
         if address.scheme != "https" and address.hostname not in _LOOPBACK:
             raise _failed("BRATSCORE_OIDC_ISSUER must be an https address")
-        named = self._client.load_server_metadata().get("issuer", "")
-        if named.rstrip("/") != self._issuer:
-            raise _failed(f"its configuration names the issuer {named!r}")
 
     def _claims(self, flow: str, redirect_uri: str, code: str) -> dict[str, Any]:
         verifier = derive_secret(flow, "code_verifier")
@@ -102,10 +99,8 @@ class Provider:
             raise _failed("it sent no ID token")
         if "email_verified" in claims or "userinfo_endpoint" not in self._client.server_metadata:
             return dict(claims)
-        more = self._client.userinfo(token={**token, "userinfo": claims})
-        if more.get("sub") != claims["sub"]:
-            raise _failed("its user info is about someone else")
-        return dict(more)
+        # Given the ID token's claims, Authlib checks that both speak of one subject.
+        return dict(self._client.userinfo(token={**token, "userinfo": claims}))
 
 
 def _failed(cause: object) -> ProviderFailed:

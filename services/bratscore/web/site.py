@@ -1,5 +1,7 @@
 """Adds the pages to the HTTP application, and shows a browser its errors as pages."""
 
+import importlib
+import pkgutil
 from contextlib import suppress
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -8,37 +10,15 @@ from starlette.concurrency import run_in_threadpool
 from bratscore.api.dependencies import API
 from bratscore.api.errors import describe, problem_headers, problem_response
 from bratscore.runtime import OUTAGES
-from bratscore.web import assets
+from bratscore.web import assets, pages
 from bratscore.web.forms import ShownAgain
-from bratscore.web.pages import (
-    account,
-    challenges,
-    containers,
-    manage,
-    organize,
-    rankings,
-    reference,
-    sign_in,
-    submissions,
-    teams,
-    viewer,
-)
 from bratscore.web.rendering import render
 from bratscore.web.visit import Visit, current_visit, sign_in_address
 
-PAGES = (
-    account,
-    challenges,
-    containers,
-    manage,
-    organize,
-    rankings,
-    reference,
-    sign_in,
-    submissions,
-    teams,
-    viewer,
-)
+PAGES = [
+    importlib.import_module(module.name)
+    for module in pkgutil.iter_modules(pages.__path__, f"{pages.__name__}.")
+]
 
 
 def add_pages(app: FastAPI) -> None:

@@ -188,17 +188,19 @@ def test_a_forged_request_is_refused(world, route):
             assert reply.status_code == 403 and "came from another site" in reply.text
 
 
-def test_a_slice_is_audited_even_without_the_viewers_page(site, world):
+def test_a_slice_is_audited_even_without_the_viewers_page(service, cases):
+    challenge = service.challenge(cases.references)
+    submission = service.team().submit(challenge, cases.fair)["id"]
     query = {"case": "BraTS-SYN-00002-000", "region": "wt", "plane": "axial"}
-    address = f"{S}/slice.png".format(**world.names)
-    visitor = world.visitors["organizer"]
+    address = f"/submissions/{submission}/slice.png"
+    visitor = Visitor(service.url, service.organizer.token)
 
     statuses = [
         visitor.get(address, params={**query, "index": at}).status_code for at in (0, 1, -1, 40)
     ]
 
     assert statuses == [200, 200, 404, 404]
-    events = site.organizer.ok("GET", "/audit", params={"challenge": world.names["challenge"]})
+    events = service.organizer.ok("GET", "/audit", params={"challenge": challenge})
     assert sum(event["details"].get("case") == query["case"] for event in events) == 1
 
 

@@ -96,7 +96,7 @@ def test_a_provider_that_is_down_or_not_the_one_named_is_reported(provider, tmp_
     stopped.close()
     causes = {
         stopped.url: "refused",
-        provider.url.replace("127.0.0.1", "localhost"): "names the issuer",
+        provider.url.replace("127.0.0.1", "localhost"): "mismatching_issuer",
         provider.url.removeprefix("http://"): "must be an https address",
     }
     for issuer, cause in causes.items():

@@ -19,7 +19,7 @@ from bratscore.problems import Forbidden, Problem
 from bratscore.submissions.admission import require_admissible
 from bratscore.submissions.intake import receive_submission
 from bratscore.submissions.quotas import own_quota
-from bratscore.web.pages.phase import place_of
+from bratscore.web.place import place_of
 from bratscore.web.rendering import phase_address, render
 from bratscore.web.visit import Here
 

@@ -15,7 +15,7 @@ from bratscore.rankings.access import list_rankings
 from bratscore.submissions.quotas import grant_extra
 from bratscore.submissions.schemas import NewGrant
 from bratscore.web.forms import change, refusals_on
-from bratscore.web.pages.phase import place_of
+from bratscore.web.place import place_of
 from bratscore.web.rendering import render
 from bratscore.web.visit import Here
 from scoring_core.ranking.options import RankingOptions

@@ -6,7 +6,7 @@ from bratscore.challenges.access import PhaseName
 from bratscore.rankings import access, snapshots
 from bratscore.rankings.routes import export_ranking, get_ranking_file
 from bratscore.web.forms import change
-from bratscore.web.pages.phase import place_of
+from bratscore.web.place import place_of
 from bratscore.web.rendering import render
 from bratscore.web.visit import Here
 

@@ -19,7 +19,7 @@ from bratscore.submissions.models import UNFINISHED, Status
 from bratscore.submissions.routes import download_submission
 from bratscore.submissions.schemas import SubmissionView
 from bratscore.web.forms import change
-from bratscore.web.pages.phase import place_of
+from bratscore.web.place import place_of
 from bratscore.web.rendering import render
 from bratscore.web.results import result_body
 from bratscore.web.visit import Here, Visit

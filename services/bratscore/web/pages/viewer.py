@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from bratscore.challenges.access import PhaseName
 from bratscore.problems import NotFound
 from bratscore.web.cases import open_case
-from bratscore.web.pages.phase import place_of
+from bratscore.web.place import place_of
 from bratscore.web.rendering import render
 from bratscore.web.visit import Here
 
