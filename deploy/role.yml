@@ -10,6 +10,8 @@ services:
       BRATSCORE_S3_ENDPOINT: http://s3:8333
       BRATSCORE_S3_ACCESS_KEY: bratscore
       BRATSCORE_S3_SECRET_KEY: ${S3_SECRET_KEY:?run deploy/up}
+    # While a server is down, its name must not be completed to some other host's.
+    dns_search: [.]
     init: true
     cap_drop: [ALL]
     security_opt: [no-new-privileges]

@@ -79,13 +79,15 @@ def strike(stack, make_faults, chance, longest_seconds, done):
             with kinds[name]():
                 done.wait(seconds)
             struck[name] += 1
+            # Or else, on a slow machine, faults would come faster than containers start.
+            stack.wait_until_whole(seconds=600)
 
 
 def send(ledger, entry, broken_off):
     if broken_off:
         with suppress(OSError), faults.upload_broken_off(ledger.stack, ledger.challenge, entry):
             pass
-    ledger.send(entry)
+    return ledger.send(entry)
 
 
 @dataclass
@@ -117,9 +119,8 @@ class Report:
 def soak(ledger, submissions, seed, gap_seconds=1.0, longest_fault_seconds=45.0):
     stack, chance = ledger.stack, random.Random(seed)
     teams = [stack.team() for _ in range(TEAMS)]
-    entries = [ledger.make(chance.choice(teams), "slow", True) for _ in range(submissions)]
-    assert len({entry.csv for entry in entries}) == submissions
-    broken_off = [chance.random() < SHARE_BROKEN_OFF for _ in entries]
+    plan = [(chance.choice(teams), chance.random() < SHARE_BROKEN_OFF) for _ in range(submissions)]
+    stack.wait_until_whole()
     started, done = time.monotonic(), threading.Event()
     # The two series run side by side, so a role's fault can meet a server's.
     with ThreadPoolExecutor() as strikers:
@@ -130,12 +131,12 @@ def soak(ledger, submissions, seed, gap_seconds=1.0, longest_fault_seconds=45.0)
             for kinds in (faults_of_roles, faults_of_servers)
         ]
         try:
-            _send_all(ledger, entries, broken_off, gap_seconds)
+            entries = _send_all(ledger, plan, gap_seconds)
         finally:
             done.set()
     struck = sum((each.result() for each in series), Counter())
-    struck["upload broken off"] = sum(broken_off)
-    stack.wait_until_whole()
+    struck["upload broken off"] = sum(broken_off for _, broken_off in plan)
+    assert len({entry.csv for entry in entries}) == submissions
     audit = ledger.audit(entries, seconds=120 + 2 * submissions)
     seconds = time.monotonic() - started
     met = {row["submission"] for row in stack.rows("select distinct submission from watch.faults")}
@@ -143,15 +144,15 @@ def soak(ledger, submissions, seed, gap_seconds=1.0, longest_fault_seconds=45.0)
     return Report(submissions, seconds, struck, interrupted, audit, lasting_leftovers(ledger))
 
 
-def _send_all(ledger, entries, broken_off, gap_seconds):
-    """Each sender pauses after an upload, so an outage does not end in one rush of all the rest."""
-
-    def take_turn(index):
-        time.sleep(gap_seconds * min(index + 1, SENDERS))
-        send(ledger, entries[index], broken_off[index])
-
+def _send_all(ledger, plan, gap_seconds):
+    """Those that an outage holds back go out in a rush after it, as before a deadline."""
+    clock, sent = faults.Stopwatch(), []
     with ThreadPoolExecutor(SENDERS) as senders:
-        list(senders.map(take_turn, range(len(entries))))
+        for number, (team, broken_off) in enumerate(plan):
+            entry = ledger.make(team, "slow", every_case=True)
+            clock.wait_until(number * gap_seconds)
+            sent.append(senders.submit(send, ledger, entry, broken_off))
+    return [each.result() for each in sent]
 
 
 def lasting_leftovers(ledger, seconds=180):

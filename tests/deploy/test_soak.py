@@ -4,10 +4,8 @@ from tests.deploy.soak import soak
 from tests.support.ledger import Audit
 
 
-def test_a_short_soak_loses_nothing(stack, ledger):
-    stack.wait_until_whole()
-
-    report = soak(ledger, submissions=30, seed=7, gap_seconds=0.4, longest_fault_seconds=4)
+def test_a_short_soak_loses_nothing(ledger):
+    report = soak(ledger, submissions=30, seed=7, gap_seconds=1, longest_fault_seconds=4)
 
     assert report.passed, report
     assert report.faults.total() >= 4

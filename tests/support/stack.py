@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import subprocess
+import time
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -167,7 +168,7 @@ class Stack:
             for sample in family.samples
         }
 
-    def wait_until_whole(self):
+    def wait_until_whole(self, seconds=120):
         """Every dependency answers, and every worker container has a live process."""
 
         def whole():
@@ -176,6 +177,7 @@ class Stack:
                     slots = self.organizer.get("/queue").raise_for_status().json()["workers"]
                     hosts = {slot["name"].partition(":")[0] for slot in slots}
                     return len(hosts) == len(self.workers)
+            time.sleep(0.2)
             return False
 
-        wait_for(whole, what="the stack to be whole")
+        wait_for(whole, seconds, what="the stack to be whole")

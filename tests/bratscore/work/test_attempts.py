@@ -1,0 +1,78 @@
+"""Races too narrow to hit on a running stack, played step by step on a real database."""
+
+import os
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import select, update
+
+from bratscore.database.columns import utcnow
+from bratscore.scratch import remove_abandoned, scratch_folder
+from bratscore.work.broker import SCORING_QUEUE
+from bratscore.work.models import Job
+from bratscore.work.slot import Slot
+from tests.support.service import Service
+
+
+@pytest.fixture(scope="module")
+def unmanned(tmp_path_factory):
+    """No worker runs: the test is one."""
+    with Service(tmp_path_factory.mktemp("unmanned"), workers=0, batch_cases=2) as service:
+        yield service
+
+
+def worker_of(service):
+    return Slot(service.runtime, SCORING_QUEUE, stopping=lambda: False)
+
+
+def test_packs_stored_after_a_cancellation_are_deleted(unmanned, cases, monkeypatch):
+    team, store = unmanned.team(), unmanned.runtime.store
+    submission = team.upload(unmanned.challenge(cases.references), cases.good).json()["id"]
+    put = store.put
+
+    def cancel_and_clean_up_first(key, content):
+        monkeypatch.undo()
+        team.ok("POST", f"/submissions/{submission}/cancel")
+        worker_of(unmanned).work()
+        put(key, content)
+        assert store.keys("packs")
+
+    monkeypatch.setattr(store, "put", cancel_and_clean_up_first)
+
+    worker_of(unmanned).work()
+
+    assert team.wait(submission)["status"] == "cancelled"
+    assert store.keys("packs") == []
+
+
+def test_an_outage_that_never_ends_fails_the_submission_in_the_end(unmanned, cases, monkeypatch):
+    team, runtime = unmanned.team(), unmanned.runtime
+    submission = team.upload(unmanned.challenge(cases.references), cases.fair).json()["id"]
+    monkeypatch.setattr(runtime, "scratch_root", unmanned.folder / "unmounted")
+
+    worker_of(unmanned).work()
+    with runtime.database.write() as session:
+        assert session.scalars(select(Job.attempts)).all() == [0]
+        long_ago = utcnow() - timedelta(days=1, seconds=1)
+        session.execute(update(Job).values(outage_since=long_ago, not_before=long_ago))
+    worker_of(unmanned).work()
+
+    view = unmanned.organizer.wait(submission)
+    assert view["status"] == "failed"
+    assert "unmounted" in view["error"]
+
+
+def test_only_scratch_folders_that_nobody_holds_are_removed(tmp_path):
+    abandoned, new, foreign = (
+        tmp_path / name for name in ("bratscore-scratch-a", "bratscore-scratch-b", "bratscore-data")
+    )
+    with scratch_folder(tmp_path) as held:
+        for folder in (abandoned, new, foreign):
+            (folder / "content").mkdir(parents=True)
+        for folder in (abandoned, foreign, held):
+            os.utime(folder, (0, 0))
+
+        remove_abandoned(tmp_path)
+
+        assert set(tmp_path.iterdir()) == {new, foreign, held}
+    assert not held.exists()
