@@ -26,5 +26,7 @@ def serve(settings: Settings, listener: socket.socket, worker_processes: int) ->
         runtime = stack.enter_context(local_runtime(settings))
         if settings.data and worker_processes:
             stack.enter_context(embedded_worker(runtime, settings.data, worker_processes))
+        if settings.data:  # for the links that `bratscore admin --data` prints
+            (settings.data / "address").write_text(address_of(listener))
         log.info("serving at %s", address_of(listener))
         make_server(create_app(runtime)).run([listener])
