@@ -179,6 +179,8 @@ def print_board(board: "Board") -> None:
     print_line(f"{board.challenge}/{board.phase}: {board.scheme}, version {board.version}", "bold")
     if board.rescoring:
         say("A newer version will replace this board once everything is rescored.")
+    if board.dropped:
+        print_line(f"No valid submission under this version: {', '.join(board.dropped)}.")
     if not board.rows:
         return say("No team has a scored submission yet.")
     header = {"rank": "rank", "team": "team", "score": "mean place", "cases_missing": "missing"}

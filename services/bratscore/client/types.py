@@ -184,3 +184,4 @@ class Board(Answer):
     ranking_id: str | None
     columns: list[Column]
     rows: list[BoardRow]
+    dropped: list[str]  # teams whose every result this version made invalid
