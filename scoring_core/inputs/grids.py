@@ -13,6 +13,8 @@ from scoring_core.records import Grid
 
 TOLERANCE_VOXELS = 0.01
 _QFORM_TOLERANCE_VOXELS = 0.5  # a quaternion in float32 holds an oblique grid only roughly
+_QUATERNION_ROUNDING = 2e-6  # of a rotation matrix's symmetric part
+_SPACING_TOLERANCE = 0.01  # as a share; a shear lengthens an axis a little
 _PLAUSIBLE_MM = (1e-6, 1e6)
 
 _COPY_GRID = (
@@ -53,6 +55,12 @@ FORMS_DISAGREE = Code(
     "The qform disagrees with the sform, which was used",
     "Set both to the same affine, since some programs read the qform.",
 )
+TWO_SPACINGS = Code(
+    "spacing-disagrees",
+    Severity.WARNING,
+    "The header's pixdim disagrees with its sform, and gives all distances and volumes",
+    "Make both hold the true spacing: `nibabel.Nifti1Image(labels, affine)` sets them together.",
+)
 
 
 @dataclass(frozen=True)
@@ -91,18 +99,28 @@ def place(header: Header, reference: Grid | None, file: str) -> tuple[Orientatio
     if not is_valid(grid):
         found = f"spacing {_format(grid.spacing_mm)}, affine {_format(np.ravel(grid.affine[:3]))}"
         raise Refused([INVALID.at(file, found=found, expected="finite, invertible values")])
+    findings = [] if reference else _check_spacing(grid, file)
     affine, reference = np.array(grid.affine), reference or grid
     orientation = Orientation() if grid == reference else _fit(grid.shape, affine, reference)
+    orientation = orientation or _fit_rounded(header, reference)
     if orientation is None:
         raise Refused([_misfit(header, reference, file)])
     if header.qform is None or _agree(header.qform, affine, grid.shape):
-        return orientation, []
+        return orientation, findings
     found = f"a qform with {_describe(header.qform)}"
     expected = f"the sform's {_describe(affine)}"
     # Turning the voxels on the word of one form against the other would be a guess.
     if orientation != Orientation() and _fit(grid.shape, header.qform, reference):
         raise Refused([TWO_ORIENTATIONS.at(file, found=found, expected=expected)])
-    return orientation, [FORMS_DISAGREE.at(file, found=found, expected=expected)]
+    return orientation, [*findings, FORMS_DISAGREE.at(file, found=found, expected=expected)]
+
+
+def _check_spacing(grid: Grid, file: str) -> list[Finding]:
+    steps = _steps_mm(np.array(grid.affine))
+    if np.abs(steps / grid.spacing_mm - 1).max() <= _SPACING_TOLERANCE:
+        return []
+    found, expected = f"pixdim {_format(grid.spacing_mm)} mm", f"the sform's {_format(steps)} mm"
+    return [TWO_SPACINGS.at(file, found=found, expected=expected)]
 
 
 def _steps_mm(affine: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -116,12 +134,22 @@ def _largest_move(difference: NDArray[Any], shape: tuple[int, ...]) -> float:
     return float(np.linalg.norm(corners @ difference[:3].T, axis=1).max())
 
 
+def _directions(affine: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The perpendicular unit axes that are nearest to the affine's."""
+    left, _, right = np.linalg.svd(affine[:3, :3] / _steps_mm(affine))
+    return np.asarray(left @ right)
+
+
+def _rotation(affine: NDArray[np.float64]) -> NDArray[np.float64]:
+    """As a qform holds it, with the third axis reversed in a left-handed grid."""
+    directions = _directions(affine)
+    return np.asarray(directions * [1, 1, np.sign(np.linalg.det(directions))])
+
+
 def _agree(qform: NDArray[np.float64], sform: NDArray[np.float64], shape: tuple[int, ...]) -> bool:
     # A qform cannot hold a shear, so it is compared with the sform's nearest rotation.
-    steps = _steps_mm(sform)
-    left, _, right = np.linalg.svd(sform[:3, :3] / steps)
     unsheared = sform.copy()
-    unsheared[:3, :3] = left @ right * steps
+    unsheared[:3, :3] = _directions(sform) * _steps_mm(sform)
     move = _largest_move(np.linalg.solve(sform, qform - unsheared), shape)
     return move <= _QFORM_TOLERANCE_VOXELS
 
@@ -150,6 +178,29 @@ def _fit(
         return None
     move = _largest_move(to_reference - _index_map(orientation, shape), shape)
     return orientation if move <= TOLERANCE_VOXELS else None
+
+
+def _fit_rounded(header: Header, reference: Grid) -> Orientation | None:
+    """As `_fit`, where the axes differ only by what a qform loses.
+
+    A qform omits its quaternion's real part, which near a half turn, as in any LPS grid, the other
+    three fix only to about 0.1°; nibabel then reads an exact half turn. The symmetric part of the
+    rotation's matrix keeps its precision, so that is compared.
+    """
+    shape, affine = header.grid.shape, np.array(header.grid.affine)
+    target = np.array(reference.affine)
+    wanted = target @ _index_map(_nearest_orientation(np.linalg.solve(target, affine)), shape)
+    rotation, wanted_rotation = _rotation(affine), _rotation(wanted)
+    is_half_turn = np.abs(rotation - rotation.T).max() < _QUATERNION_ROUNDING
+    change = rotation - wanted_rotation
+    rounded = (
+        np.abs(change + change.T).max() / 2 < _QUATERNION_ROUNDING
+        and np.square(change).max() < 2 * _QUATERNION_ROUNDING  # not the opposite rotation
+    )
+    if not (rounded and (header.from_quaternion or is_half_turn)):
+        return None
+    affine[:3, :3] = wanted_rotation @ rotation.T @ affine[:3, :3]
+    return _fit(shape, affine, reference)
 
 
 def _misfit(header: Header, reference: Grid, file: str) -> Finding:

@@ -46,6 +46,7 @@ class Header:
     slope: float = 1.0
     intercept: float = 0.0
     qform: NDArray[np.float64] | None = None  # only where an sform overrides it
+    from_quaternion: bool = False  # the grid is a qform's
 
     @property
     def is_scaled(self) -> bool:

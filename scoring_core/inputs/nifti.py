@@ -102,6 +102,7 @@ def _interpret(fields: dict[str, tuple[Any, ...]], order: str, file: str) -> Hea
         slope,
         intercept if math.isfinite(intercept) else 0.0,
         qform=next(iter(overridden), None),
+        from_quaternion=fields["form_codes"][0] > 0 >= fields["form_codes"][1],
     )
 
 
