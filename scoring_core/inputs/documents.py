@@ -37,6 +37,9 @@ class Document(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _tidy_keys(cls, raw: Any) -> Any:
+        if isinstance(raw, str | list):
+            allowed = {"allowed": ", ".join(cls.model_fields)}
+            raise PydanticCustomError("no_keys", "keys under it, of {allowed}", allowed)
         if not isinstance(raw, dict):
             return raw
         tidy = {tidy_key(key): value for key, value in raw.items()}
@@ -127,8 +130,9 @@ def validate(model: type[DocumentT], raw: object, file: str) -> DocumentT:
 
 
 def _finding(error: ErrorDetails, file: str) -> Finding:
-    key = ".".join(map(str, error["loc"])) or "the top level"
-    expected = re.sub(r"^(Value error, |\w+ should (be )?)", "", error["msg"])
+    key = ".".join(str(part) for part in error["loc"] if part != "[key]") or "the top level"
+    expected = re.sub(r"^(Value error, |\w+ should (be )?)|, unable to parse .*", "", error["msg"])
+    expected = expected.replace("a valid dictionary", "keys with a value each")
     if error["type"] == "missing":
         found, expected = f"no {key}", f"a value for {key}"
     elif error["type"] == "unknown_key":

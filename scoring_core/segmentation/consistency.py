@@ -30,6 +30,8 @@ def mistakes(definition: Definition) -> Iterator[Mistake]:
     for name in definition.ranked:
         if name.lower() not in map(str.lower, rankable):
             yield f"ranked: {name!r}", _one_of(rankable)
+    if definition.hd95.penalty_mm == 0:
+        yield "hd95.penalty_mm: 0", "more than 0, or an empty prediction gets the best HD95"
     rules = definition.lesions
     if rules.matching == "one_to_one":
         if any(definition.dilation_voxels(region) for region in definition.regions):

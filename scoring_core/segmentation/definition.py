@@ -151,8 +151,14 @@ class Quirks(Document):
 
 
 def _named_labels(raw: object) -> object:
+    """Background may be listed, and is always allowed."""
     listed = _listed(raw)
-    return {str(label): "" for label in listed} if isinstance(listed, list | tuple) else listed
+    named = {str(label): "" for label in listed} if isinstance(listed, list | tuple) else listed
+    if not isinstance(named, dict):
+        return named
+    if any(str(label)[:1].isalpha() for label in named):
+        raise ValueError("each number before its name, as in {1: liver}")
+    return {label: name for label, name in named.items() if str(label) != "0"}
 
 
 def _region(raw: object) -> object:

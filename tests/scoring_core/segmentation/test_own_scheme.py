@@ -66,7 +66,7 @@ def test_spellings_that_people_type(load):
     typed = "Lesions: {Matching: One-to-one, min-volume-mm3: '5', false positives: Penalized}\n"
     one = load("labels: [1, 2]\nregions: {a: [1, 2], b: [2]}\n" + clean)
     other = load(
-        "LABELS: 1, 2\nregions:\n  a: 1, 2\n  b: 2\nhd95:\nMetrics: Dice, Lesion F1\n" + typed
+        "LABELS: 0, 1, 2\nregions:\n  a: 1, 2\n  b: 2\nhd95:\nMetrics: Dice, Lesion F1\n" + typed
     )
     assert one.fingerprint == other.fingerprint
 
@@ -83,6 +83,9 @@ def test_spellings_that_people_type(load):
         ("lesions: {matching: grouped, match_dice: 0.5}", "match_dice", "one_to_one"),
         ("hd95: {form: mean}", "hd95.form", "'larger_directed' or 'area_weighted'"),
         ("hd95: {penalty_mm: inf}", "hd95.penalty_mm", "diagonal"),
+        ("hd95: {penalty_mm: 0}", "hd95.penalty_mm", "more than 0"),
+        ("hd95: pooled", "hd95: 'pooled'", "form, penalty_mm"),
+        ("labels: {liver: 1, tumour: 2}", "labels", "{1: liver}"),
         ("metrics: [jaccard]", "metrics.0.measure", "dice, hd95, nsd"),
         ("metrics: [nsd]", "metrics.0", "a tolerance_mm"),
         ("metrics: [{measure: dice, tolerance_mm: 1}]", "metrics.0", "no tolerance_mm"),
@@ -95,7 +98,7 @@ def test_spellings_that_people_type(load):
         ("regions: {a: []}", "regions.a.labels", "at least 1"),
         ("regions: {a: {labels: 1, reported: no}}", "none is reported", "reported: true"),
         ("regions: {a: {labels: 1, merge_through: c}, b: 2}", "merge_through: 'c'", "one of b"),
-        ("labels: [1, 2, 300]", "labels.300", "255"),
+        ("labels: [1, 2, 300]", "labels.300: ", "255"),
         ("table: {summary: [mode]}", "table.summary.0", "median"),
         ("extends: 2027-gli", "extends: '2027-gli'", "2026-gli"),
         ("extends: ../bundled/2026-gli", "extends", "2026-gli"),
