@@ -1,5 +1,6 @@
 """The `bratscore` command."""
 
+import io
 import os
 import signal
 import sys
@@ -50,6 +51,8 @@ def _clean_up_when_terminated() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as standard error does: no locale has every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     _clean_up_when_terminated()
     try:
         build_app()(prog_name="bratscore")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from bratscore.cli.options import scheme_option
 from bratscore.cli.output import print_table, printable, results
 
 app = typer.Typer()
@@ -16,13 +17,13 @@ def schemes(
     ] = None,
 ) -> None:
     """List the scoring schemes, or check one and explain it."""
-    from scoring_core.schemes import bundled_titles, load_scheme
+    from scoring_core.schemes import bundled_titles
 
     if name is None:
         newest_first = sorted(bundled_titles().items(), key=lambda row: row[0][:4], reverse=True)
         print_table(["Scheme", "Title"], newest_first)
         return
-    scheme = load_scheme(name)
+    scheme = scheme_option(name)
     explanation = scheme.explain()
     results.print(printable(f"{scheme.name}: {scheme.title}"), style="bold")
     results.print(printable(" ".join(explanation.summary.split())))
