@@ -68,13 +68,15 @@ def _regions(scheme: Scheme[Any]) -> dict[str, frozenset[int]]:
     return {each["name"].lower(): frozenset(each["labels"]) for each in listed if "labels" in each}
 
 
+def enhancing_labels(scheme: Scheme[Any]) -> frozenset[int]:
+    regions = _regions(scheme)
+    return regions.get("et") or regions.get("enhancing", frozenset())
+
+
 def convention_of(scheme: Scheme[Any]) -> Convention | None:
     """The convention that a scheme's enhancing tumour and tumour core reveal, if it has them."""
     regions = _regions(scheme)
-    shown = (
-        regions.get("et") or regions.get("enhancing"),
-        regions.get("tc") or regions.get("core"),
-    )
+    shown = enhancing_labels(scheme), regions.get("tc") or regions.get("core")
     for convention, meanings in MEANINGS.items():
         enhancing = {label for label, tissues in meanings.items() if tissues is Tissue.ENHANCING}
         rest = {label for label, tissues in meanings.items() if tissues in _REST_OF_CORE}

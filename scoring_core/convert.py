@@ -16,7 +16,7 @@ from zlib_ng import gzip_ng
 from scoring_core.findings import Code, Finding, Refused, Severity, has_errors
 from scoring_core.inputs.grids import shape_finding
 from scoring_core.inputs.labels import MAX_LABEL, LabelMap
-from scoring_core.inputs.names import REFERENCE_LABELS, find_cases, match_cases, volume_stem
+from scoring_core.inputs.names import ANY_LABELS, find_cases, match_cases, volume_stem
 from scoring_core.inputs.sources import Source, open_own
 from scoring_core.inputs.volumes import read_grid, read_labels
 from scoring_core.parallel import Progress, map_cases
@@ -117,8 +117,8 @@ def _new_name(case: str, file: InputFile) -> str:
 
 def _plan(source: Source, specs: Sequence[CaseSpec] | None) -> tuple[list[_Job], list[Finding]]:
     grids = {spec.id: spec.grid for spec in specs or ()}
-    roles = (REFERENCE_LABELS,)
-    match = match_cases(list(grids), source.files, roles) if specs else find_cases(source.files)
+    files, roles = source.files, (ANY_LABELS,)
+    match = match_cases(list(grids), files, roles) if specs else find_cases(files, roles)
     jobs = [
         _Job(file, grids.get(case.id), _new_name(case.id, file))
         for case in match.cases

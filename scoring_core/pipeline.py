@@ -57,8 +57,8 @@ class Checked:
 
 class _Done(NamedTuple):
     spec: CaseSpec | None  # None if the reference is unusable
+    about_reference: CaseOutcome
     outcome: CaseOutcome | None = None  # None if there is no prediction
-    about_reference: tuple[Finding, ...] = ()
 
 
 def _about_references(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -86,9 +86,14 @@ def _score_pair(scheme: Scheme[Any], pair: tuple[CaseFiles, CaseFiles | None]) -
     try:
         reference = scheme.read_reference(truth)
     except Refused as refusal:
-        return _Done(None, None, _about_references(refusal.findings))
+        return _Done(None, CaseOutcome(findings=refusal.findings))
     outcome = steps.score_case(scheme, reference, prediction) if prediction else None
-    return _Done(reference.spec, outcome)
+    return _Done(reference.spec, scheme.inspect_reference(reference), outcome)
+
+
+def _reference_findings(scheme: Scheme[Any], truth: Match, done: Sequence[_Done]) -> list[Finding]:
+    findings = steps.review_references(scheme, [each.about_reference for each in done])
+    return [*truth.findings, *_about_references(findings)]
 
 
 def _share_names(done: _Done) -> _Done:
@@ -124,7 +129,7 @@ def score_submission(
         done = map_cases(partial(_score_pair, scheme), pairs, jobs, progress, compact=_share_names)
     specs = tuple(each.spec for each in done if each.spec)
     outcomes = {each.spec.id: each.outcome for each in done if each.spec and each.outcome}
-    about_references = [*truth.findings, *(f for each in done for f in each.about_reference)]
+    about_references = _reference_findings(scheme, truth, done)
     policy = missing or scheme.default_missing
     if has_errors(about_references):
         per_case = [finding for outcome in outcomes.values() for finding in outcome.findings]
@@ -141,12 +146,12 @@ def manifest_from_references(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> tuple[Manifest, tuple[Finding, ...]]:
-    """Read and check every reference. Gives their manifest, with notes on files left aside."""
+    """Read and check every reference. Gives their manifest, with the warnings and notes."""
     with open_references(scheme, references) as truth:
         scheme.warm_up()
         pairs = [(case, None) for case in truth.cases]
         done = map_cases(partial(_score_pair, scheme), pairs, jobs, progress)
-    findings = (*truth.findings, *(finding for each in done for finding in each.about_reference))
+    findings = tuple(_reference_findings(scheme, truth, done))
     if has_errors(findings):
         raise Refused(findings)
     return build_manifest(scheme, [each.spec for each in done if each.spec], missing), findings

@@ -72,6 +72,14 @@ class Scheme(ABC, Generic[ReferenceT]):
     @abstractmethod
     def read_reference(self, case: CaseFiles) -> ReferenceT: ...
 
+    def inspect_reference(self, reference: ReferenceT) -> CaseOutcome:
+        """Warnings and facts about a usable reference, packed or not. Never for a participant."""
+        return CaseOutcome()
+
+    def review_references(self, inspected: Sequence[CaseOutcome]) -> list[Finding]:
+        """The warnings about each reference, then those about all of them together."""
+        return [finding for each in inspected for finding in each.findings]
+
     @abstractmethod
     def pack_reference(self, reference: ReferenceT) -> bytes:
         """The reference with all work done that no prediction affects. Never a pickle."""

@@ -24,6 +24,14 @@ def check_case(scheme: Scheme[Any], spec: CaseSpec, case: CaseFiles) -> CaseOutc
         return CaseOutcome(findings=refusal.findings)
 
 
+def review_references(scheme: Scheme[Any], inspected: Sequence[CaseOutcome]) -> list[Finding]:
+    """For the references' owner alone. They are judged together only if each is usable."""
+    findings = [finding for each in inspected for finding in each.findings]
+    return (
+        findings if has_errors(findings) or not inspected else scheme.review_references(inspected)
+    )
+
+
 def gather_findings(
     scheme: Scheme[Any],
     specs: Sequence[CaseSpec],

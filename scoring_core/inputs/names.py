@@ -79,7 +79,20 @@ MRI = Role(
 )
 
 # Words that say only "this is my result", and may follow any role's suffix.
-_RESULT_WORDS = {"pred", "preds", "prediction", "predicted", "output", "result", "nii", "gz"}
+_RESULT_WORDS = {
+    *(word + s for word in ("pred", "prediction", "output", "result") for s in ("", "s")),
+    *("predicted", "nii", "gz"),
+}
+# For label maps that may be references or predictions, with no list of cases to go by.
+ANY_LABELS = Role(
+    "labels",
+    tuple(
+        f"{first}-{second}".strip("-")
+        for suffix in REFERENCE_LABELS.suffixes
+        for word in ("", *sorted(_RESULT_WORDS))
+        for first, second in ((suffix, word), (word, suffix))
+    ),
+)
 _VAGUE_SUFFIXES = {(), ("mask",)}  # beside a `seg` file, these are the image and the brain mask
 _MAX_SUFFIX_FIELDS = 6
 _EXTENSION = re.compile(r"\.(?:nii|mha)(?:\.gz){0,2}\Z", re.IGNORECASE)
@@ -102,6 +115,12 @@ def volume_stem(file: InputFile) -> str | None:
     """The base name without its extension, or None for a file that is no volume."""
     stem, found = _EXTENSION.subn("", base_name(file))
     return unicodedata.normalize("NFC", stem) if found else None
+
+
+def name_with_id(case: str, file: InputFile) -> str:
+    """A reference's base name, after its case's id if only the folder holds that."""
+    name, fields = base_name(file), split_fields(case)
+    return name if split_fields(name)[: len(fields)] == fields else f"{case}-{name}"
 
 
 def ignored(name: str, reason: str) -> Finding:

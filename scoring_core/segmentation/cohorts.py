@@ -44,14 +44,13 @@ _OWN_REVISION = 1
 def with_cohorts(scheme: Scheme[Any], table: Path) -> "CohortScheme":
     """A segmentation scheme by the cohorts of a table. A cohorts scheme swaps its table."""
     if isinstance(scheme, CohortScheme):
-        definition = scheme.public_definition
+        return build(add_table(scheme.public_definition, table), table.name)
+    definition = add_table({"scheme": scheme.definition}, table)
+    if any("scheme" in cohort for cohort in definition["cohorts"]):
+        naming = {"name": f"the schemes of {table.name:.180}"}  # the numbers are not this one's
     else:
-        definition = {
-            "name": f"{scheme.name:.190} by cohort",
-            "title": scheme.title,
-            "scheme": scheme.definition,
-        }
-    return build(add_table(definition, table), table.name)
+        naming = {"name": f"{scheme.name:.190} by cohort", "title": scheme.title}
+    return build(definition | naming, table.name)
 
 
 def build(definition: Mapping[str, Any], file: str) -> "CohortScheme":
@@ -168,6 +167,12 @@ class CohortScheme(Scheme["LabelReference"]):
 
     def read_reference(self, case: CaseFiles) -> "LabelReference":
         return self._schemes[self.cohort_of(case.id)].read_reference(case)
+
+    def inspect_reference(self, reference: "LabelReference") -> CaseOutcome:
+        return self._first.inspect_reference(reference)
+
+    def review_references(self, inspected: Sequence[CaseOutcome]) -> list[Finding]:
+        return self._first.review_references(inspected)
 
     def pack_reference(self, reference: "LabelReference") -> bytes:
         return self.scheme_of(reference.spec.id).pack_reference(reference)

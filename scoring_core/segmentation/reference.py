@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from zlib_ng import zlib_ng
 
+from scoring_core.findings import Finding, Severity
 from scoring_core.records import CaseSpec, Grid
 from scoring_core.segmentation.masks import LabelRuns
 
@@ -17,10 +18,16 @@ class LabelReference:
     spec: CaseSpec
     grid: Grid
     labels: LabelRuns
+    findings: tuple[Finding, ...] = ()
 
     def pack(self) -> bytes:
         """One line of JSON, then compressed: the steps between runs, and a label for each run."""
-        head = {"id": self.spec.id, "row_name": self.spec.row_name, "grid": asdict(self.grid)}
+        head = {
+            "id": self.spec.id,
+            "row_name": self.spec.row_name,
+            "grid": asdict(self.grid),
+            "findings": [asdict(finding) for finding in self.findings],
+        }
         steps = np.diff(self.labels.runs, prepend=0).astype("<i8")
         body = zlib_ng.compress(steps.tobytes() + self.labels.labels.tobytes(), _FAST)
         return json.dumps(head).encode() + b"\n" + body
@@ -34,4 +41,8 @@ class LabelReference:
         count = len(body) // 9
         runs = np.frombuffer(body, "<i8", count).cumsum()
         labels = np.frombuffer(body, np.uint8)[8 * count :].copy()
-        return cls(CaseSpec(head["id"], head["row_name"], grid), grid, LabelRuns(runs, labels))
+        findings = tuple(
+            Finding(**each | {"severity": Severity(each["severity"])}) for each in head["findings"]
+        )
+        spec = CaseSpec(head["id"], head["row_name"], grid)
+        return cls(spec, grid, LabelRuns(runs, labels), findings)

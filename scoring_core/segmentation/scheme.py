@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from scoring_core import case_table
-from scoring_core.findings import Finding, Refused
+from scoring_core.conventions import enhancing_labels
+from scoring_core.findings import Code, Finding, Refused, Severity
 from scoring_core.inputs import names
 from scoring_core.inputs.documents import WRONG_VALUE, validate
 from scoring_core.records import (
@@ -32,6 +33,14 @@ if TYPE_CHECKING:
 
 ROLE = "labels"
 
+REFERENCES_UNLIKELY = Code(
+    "references-unlikely",
+    Severity.WARNING,
+    "No reference has any label, or none has enhancing tumour",
+    "Check the references' numbers against `bratscore schemes NAME`. Enhancing tumour was 4 until "
+    "2022 and is 3 since; `bratscore convert` renumbers them.",
+)
+
 
 def build(definition: Mapping[str, Any], file: str) -> "SegmentationScheme":
     rules = validate(Definition, dict(definition), file)
@@ -44,6 +53,8 @@ def build(definition: Mapping[str, Any], file: str) -> "SegmentationScheme":
 
 
 class SegmentationScheme(Scheme["LabelReference"]):
+    revision = 2
+
     def __init__(self, rules: Definition) -> None:
         self.rules = rules
         self.name, self.title = rules.name, rules.title or rules.name
@@ -68,7 +79,7 @@ class SegmentationScheme(Scheme["LabelReference"]):
     def read_reference(self, case: CaseFiles) -> "LabelReference":
         file = case.files[ROLE]
         by_file = self.rules.table.row_names == "file_name"
-        row_name = names.base_name(file) if by_file else case.id
+        row_name = names.name_with_id(case.id, file) if by_file else case.id
         return self.prepare(self.read_labels(file), case.id, row_name)
 
     def read_labels(self, file: InputFile, grid: Grid | None = None) -> "LabelMap":
@@ -83,7 +94,23 @@ class SegmentationScheme(Scheme["LabelReference"]):
         from scoring_core.segmentation.reference import LabelReference
 
         spec = CaseSpec(case_id, row_name, labels.grid)
-        return LabelReference(spec, labels.grid, LabelRuns.of(labels.voxels, labels.offset))
+        runs = LabelRuns.of(labels.voxels, labels.offset)
+        return LabelReference(spec, labels.grid, runs, labels.findings)
+
+    def inspect_reference(self, reference: "LabelReference") -> CaseOutcome:
+        facts = {"labels": sorted(reference.labels.present)}
+        return CaseOutcome(findings=reference.findings, facts=facts)
+
+    def review_references(self, inspected: Sequence[CaseOutcome]) -> list[Finding]:
+        """Another year's numbers may all be allowed, as 1, 2 and 4 are where 4 is the cavity."""
+        findings = super().review_references(inspected)
+        used = {label for each in inspected for label in each.facts["labels"]}
+        wanted = sorted(enhancing_labels(self) or self.labels)
+        if used.isdisjoint(wanted):
+            found = "only " + ", ".join(map(str, [0, *sorted(used)]))
+            expected = "also " + " or ".join(map(str, wanted))
+            findings.append(REFERENCES_UNLIKELY.at("all files", found=found, expected=expected))
+        return findings
 
     def pack_reference(self, reference: "LabelReference") -> bytes:
         return reference.pack()

@@ -20,6 +20,7 @@ from bratscore.problems import Conflict, Unprocessable
 from bratscore.runtime import Runtime
 from bratscore.storage import Store
 from bratscore.submissions.models import Submission
+from scoring_core.findings import group_findings
 
 _LOOKUP_THREADS = 8
 
@@ -44,7 +45,8 @@ def apply_challenge(runtime: Runtime, caller: Caller, application: Application) 
         ]
         details = definition.model_dump(mode="json", exclude_none=True)
         record(session, caller, "challenge.applied", definition.slug, definition=details)
-    return Applied(challenge=definition.slug, phases=phases)
+    findings = group_findings(finding for each in checked for finding in each.warnings)
+    return Applied(challenge=definition.slug, phases=phases, findings=findings)
 
 
 def _require_files(store: Store, application: Application) -> None:
@@ -80,12 +82,28 @@ def _refuse_leaks(application: Application, checked: list[CheckedPhase]) -> None
 
 def _require_same_entries(session: Session, phase: Phase, rules: PhaseDefinition) -> None:
     changes = (phase.rules.containers is None) != (rules.containers is None)
-    if changes and session.scalar(select(exists().where(Submission.phase_id == phase.id))):
+    if changes and _has_submissions(session, phase):
         raise Conflict(
             "containers-changed",
             f"The phase {phase.slug} has submissions, so it can neither gain nor lose"
             " `containers`. Add a new phase.",
         )
+
+
+def _require_same_secrecy(session: Session, phase: Phase, rules: PhaseDefinition) -> None:
+    """Only publishing unseals results: a line lost from the file must not."""
+    if phase.rules.kind == rules.kind:
+        return
+    if phase.published_version is not None or (phase.is_test and _has_submissions(session, phase)):
+        raise Conflict(
+            "kind-changed",
+            f"The phase {phase.slug} has sealed or published results, so it must keep"
+            f" `kind: {phase.rules.kind}`. Add a new phase.",
+        )
+
+
+def _has_submissions(session: Session, phase: Phase) -> bool:
+    return bool(session.scalar(select(exists().where(Submission.phase_id == phase.id))))
 
 
 def _store_challenge(session: Session, definition: ChallengeDefinition) -> Challenge:
@@ -117,6 +135,7 @@ def _store_phase(
     phase = lock_phase(session, known[0].id) if known else Phase(slug=rules.slug)
     if known:
         _require_same_entries(session, phase, rules)
+        _require_same_secrecy(session, phase, rules)
     phase.challenge = challenge
     phase.position = position
     phase.definition = rules.model_dump(mode="json")

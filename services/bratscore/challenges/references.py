@@ -1,7 +1,7 @@
 """Checks a phase's references and scheme, and gives the content of its version."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from bratscore.challenges.basis import StoredCase, packed_reference
@@ -12,9 +12,10 @@ from bratscore.containers.phase_inputs import check_inputs
 from bratscore.problems import Unprocessable
 from bratscore.schemas import encode_cells
 from bratscore.storage import Store
-from scoring_core.findings import Refused, has_errors
+from scoring_core import steps
+from scoring_core.findings import Finding, Refused, has_errors
 from scoring_core.inputs.documents import WRONG_VALUE
-from scoring_core.records import CaseFiles, Column
+from scoring_core.records import CaseFiles, CaseOutcome, Column
 from scoring_core.scheme import Scheme
 from scoring_core.schemes import build_scheme, bundled_names, load_scheme
 
@@ -26,6 +27,7 @@ class CheckedPhase:
     content: dict[str, Any]  # the columns of a PhaseVersion
     hidden: frozenset[str]  # hashes of the files that no participant may get
     folders: dict[str, list[StoredFile]]  # by key
+    warnings: list[Finding]  # about the references, so for organizers only
 
 
 def check_phase(store: Store, application: Application, phase: PhaseDefinition) -> CheckedPhase:
@@ -33,7 +35,7 @@ def check_phase(store: Store, application: Application, phase: PhaseDefinition) 
     scheme = _scheme(application, definition.inherited(phase, "scheme"))
     ranked = _ranked_columns(scheme, definition.inherited(phase, "ranked") or scheme.ranked)
     folders = application.folders[phase.slug]
-    cases = _read_cases(store, definition.slug, scheme, folders["references"])
+    cases, warnings = _read_cases(store, definition.slug, scheme, folders["references"])
     if phase.containers:
         specs = [case.spec for case in cases]
         folders = folders | check_inputs(store, definition.slug, phase, folders, specs)
@@ -54,7 +56,8 @@ def check_phase(store: Store, application: Application, phase: PhaseDefinition) 
         for role, file in case.files.items()
         if role not in scheme.public_roles
     )
-    return CheckedPhase(content, hidden, folders)
+    warnings = [replace(each, file=f"{phase.slug}: {each.file}") for each in warnings]
+    return CheckedPhase(content, hidden, folders, warnings)
 
 
 def _scheme(application: Application, name: str) -> Scheme[Any]:
@@ -85,22 +88,22 @@ def _ranked_columns(scheme: Scheme[Any], names: tuple[str, ...]) -> list[Column]
 
 def _read_cases(
     store: Store, challenge: str, scheme: Scheme[Any], files: list[StoredFile]
-) -> list[StoredCase]:
+) -> tuple[list[StoredCase], list[Finding]]:
     by_name = {file.name: file for file in files}
     found = scheme.find_references([as_input(store, challenge, file) for file in by_name.values()])
 
-    def read(case: CaseFiles) -> StoredCase | Refused:
+    def read(case: CaseFiles) -> tuple[StoredCase | None, CaseOutcome]:
         stored = {role: by_name[file.name] for role, file in case.files.items()}
         try:
             packed = packed_reference(store, challenge, scheme, case.id, stored)
         except Refused as refusal:
-            return refusal
-        return StoredCase(spec=scheme.unpack_reference(packed).spec, files=stored)
+            return None, CaseOutcome(findings=refusal.findings)
+        reference = scheme.unpack_reference(packed)
+        return StoredCase(spec=reference.spec, files=stored), scheme.inspect_reference(reference)
 
     with ThreadPoolExecutor(_THREADS) as pool:
         outcomes = list(pool.map(read, found.cases))
-    findings = list(found.findings)
-    findings += [each for bad in outcomes if isinstance(bad, Refused) for each in bad.findings]
-    if has_errors(findings):
+    about_content = steps.review_references(scheme, [inspected for _, inspected in outcomes])
+    if has_errors(findings := [*found.findings, *about_content]):
         raise Refused(findings)
-    return [case for case in outcomes if isinstance(case, StoredCase)]
+    return [case for case, _ in outcomes if case], about_content

@@ -7,6 +7,7 @@ from bratscore.accounts.schemas import TeamName
 from bratscore.challenges.access import EnrolmentStatus, PhaseState
 from bratscore.challenges.definition import ChallengeDefinition, Quota
 from bratscore.schemas import Explained, Request, View
+from scoring_core.findings import FindingGroup
 from scoring_core.records import MissingPolicy
 
 SHA256_PATTERN = r"^[0-9a-f]{64}$"
@@ -43,6 +44,7 @@ class AppliedPhase(View):
 class Applied(View):
     challenge: str
     phases: list[AppliedPhase]
+    findings: list[FindingGroup] = Field(description="Warnings about the references.")
 
 
 class ColumnView(View):

@@ -86,3 +86,16 @@ def test_an_archives_names_never_become_paths(capsys, tmp_path):
 @pytest.mark.parametrize("options", [[], ["--to", "2017"], ["--map", "1=256"], ["--reverse-axes"]])
 def test_wrong_calls(convert, options):
     assert convert({"a.nii.gz": nifti(LABELS)}, *options).status == 2
+
+
+@pytest.mark.parametrize("name", ["pred", "prediction_seg", "seg_output"])
+def test_predictions_named_only_by_their_folders_are_converted(convert, tmp_path, name):
+    files = {f"c{seed}/{name}.nii.gz": nifti(label_array(seed)) for seed in (1, 2)}
+    assert convert(files, "--map", "9=1").status == 0
+    for seed in (1, 2):
+        assert (written(tmp_path / f"out/c{seed}-seg.nii.gz") == label_array(seed)).all()
+
+
+def test_a_prediction_beside_its_reference_is_not_left_behind(convert):
+    files = dict.fromkeys(("c1-seg.nii.gz", "c1_pred.nii.gz"), nifti(LABELS))
+    assert convert(files, "--map", "9=1").codes() == ["case-duplicate"]

@@ -350,3 +350,30 @@ def test_references_get_the_same_checks(run):
         refused = run(CLEAN, references, command=command)
         assert (refused.status, refused.codes()) == (1, ["file-damaged", "label-unknown"])
         assert f"references: {cut}" in refused.err
+
+
+@pytest.mark.parametrize("command", ["score", "check"])
+@pytest.mark.parametrize(
+    ("code", "save"),
+    [
+        ("qform-ignored", lambda truth: with_header(nifti(truth), qoffset_x=50)),
+        ("no-background", lambda truth: nifti(np.maximum(truth, 1))),
+        ("spacing-disagrees", lambda truth: with_header(nifti(truth, qform=0), pixdim=[1] * 8)),
+        ("references-unlikely", lambda truth: nifti(np.where(truth == 3, 4, truth).astype("u1"))),
+        ("references-unlikely", lambda truth: nifti(truth * 0)),
+    ],
+)
+def test_doubtful_references_are_used_with_a_warning(run, command, code, save):
+    references = dict(zip(REFERENCES, map(save, TRUTHS), strict=True))
+    done = run(CLEAN, references, "2026-mets", command)
+    assert (done.status, done.codes("warning")) == (0, ["label-unused", code])
+    assert "  references: " in done.err
+
+
+def test_references_named_only_by_their_folders_keep_a_row_each(run, clean):
+    references = {name.replace("-seg", "/seg"): content for name, content in REFERENCES.items()}
+    assert run(CLEAN, references).out == clean
+
+
+def test_a_result_word_may_be_plural(run, clean):
+    assert run({n.replace(".nii", "_predictions.nii"): c for n, c in CLEAN.items()}).out == clean

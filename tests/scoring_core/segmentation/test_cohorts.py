@@ -207,3 +207,11 @@ def test_cohorts_that_number_a_region_differently_get_a_warning(data, tmp_path):
 
     assert ("cohort-regions-differ", "ET as [1]") in [(each.code, each.found) for each in findings]
     assert {"GLI: Labels", "MET: Labels"} <= scheme.explain().sections.keys()
+
+
+def test_a_scheme_that_the_table_replaces_does_not_name_the_result(tmp_path):
+    table, scheme = tmp_path / "sites.csv", load_scheme("2026-goat")
+    table.write_text("case,cohort\nc1,GLI\n")
+    assert with_cohorts(scheme, table).name == "2026-goat by cohort"
+    table.write_text("case,cohort,scheme\nc1,GLI,2023-gli\n")
+    assert with_cohorts(scheme, table).title == "the schemes of sites.csv"

@@ -11,7 +11,7 @@ from bratscore.cli.output import errors, print_findings
 from bratscore.cli.progress import progress_bar
 from bratscore.cli.remote import AsJson, print_json
 from bratscore.cli.settings import Data
-from scoring_core.findings import group_findings
+from scoring_core.findings import FindingGroup, group_findings
 
 app = typer.Typer()
 _PANEL = "Challenges"
@@ -35,6 +35,7 @@ def apply(
     as_json: AsJson = False,
 ) -> None:
     """Create or update a challenge: check its references and store them."""
+    from pydantic import TypeAdapter
     from rich.progress import track
 
     from bratscore.client.apply import apply_file
@@ -48,6 +49,7 @@ def apply(
                 items, what, console=errors, transient=True, disable=not errors.is_terminal
             ),
         )
+    print_findings(TypeAdapter(list[FindingGroup]).validate_python(applied["findings"]))
     print_findings(group_findings(findings))
     if as_json:
         print_json(applied)
