@@ -1,4 +1,4 @@
-"""A full-size case of each volume task, against only decoding its files into arrays."""
+"""A full-size case of each volume task, against decoding and against only inflating its files."""
 
 import gzip
 import tempfile
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from benchmarks.support.measuring import cpu_seconds
 from benchmarks.support.report import Report
 from scoring_core.inputs.sources import local_file
+from scoring_core.inputs.streams import PIECE_BYTES, unzipped
 from scoring_core.inputs.volumes import Volume, read_intensities
 from scoring_core.records import CaseFiles, InputFile
 from scoring_core.scheme import Reference, Scheme
@@ -79,6 +80,15 @@ def _decode(files: Iterable[InputFile]) -> list[Volume]:
     return [read_intensities(file) for file in files]
 
 
+def _inflate(files: Iterable[InputFile]) -> None:
+    """The least that any reader must do: no byte is kept or looked at."""
+    for file in files:
+        with file.open() as raw:
+            stream = unzipped(raw)
+            while stream.read(PIECE_BYTES):
+                pass
+
+
 def _measure(report: Report, name: str, files: dict[str, list[InputFile]]) -> None:
     scheme = load_scheme(name)
     scheme.warm_up()
@@ -92,8 +102,11 @@ def _measure(report: Report, name: str, files: dict[str, list[InputFile]]) -> No
     for setting, (reference, read) in settings.items():
         decoding = cpu_seconds(partial(_decode, read))
         scoring = cpu_seconds(partial(_score, scheme, reference, sent))
-        detail = f"{1000 * scoring:.0f} ms against {1000 * decoding:.0f} ms"
+        inflating = cpu_seconds(partial(_inflate, read))
+        detail = f"{1000 * scoring:.0f} ms against {1000 * decoding:.0f} ms of decoding"
         report.at_most(f"{name}, {setting}", scoring / decoding, MAX_RATIO, MAX_RATIO, detail)
+        bare = f"{scoring / inflating:.2f}×"
+        report.note("  against inflating alone", f"{bare:<18}{1000 * inflating:.0f} ms")
     report.note(f"{name}, packed reference", f"{len(packed) / 1024:.0f} KiB")
 
 

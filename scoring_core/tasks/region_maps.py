@@ -71,14 +71,24 @@ def flat(volume: NDArray[Any]) -> NDArray[Any]:
     return volume.ravel(order="F")
 
 
+def run_edges(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Where each run of true flags starts and stops, in turn."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False))
+
+
 @dataclass(frozen=True)
 class RegionReference:
     spec: CaseSpec
     labels: LabelMap
-    brain: NDArray[np.bool_] | None  # flat
+    brain: NDArray[np.intp] | None  # the `run_edges` of the flat volume
+
+    def brain_flags(self) -> NDArray[np.bool_]:
+        assert self.brain is not None
+        lengths = np.diff(self.brain, prepend=0, append=np.prod(self.labels.grid.shape))
+        return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
     def pack(self) -> bytes:
-        brain = {} if self.brain is None else {"brain": np.packbits(self.brain)}
+        brain = {} if self.brain is None else {"brain": np.diff(self.brain, prepend=0)}
         voxels, offset, present = self.labels.voxels, self.labels.offset, self.labels.labels
         return base.pack(self.spec, voxels=voxels, offset=offset, present=present, **brain)
 
@@ -88,10 +98,7 @@ class RegionReference:
         assert spec.grid is not None
         offset, present = (tuple(arrays[name].tolist()) for name in ("offset", "present"))
         labels = LabelMap(arrays["voxels"], offset, spec.grid, present)
-        if "brain" not in arrays:
-            return cls(spec, labels, None)
-        brain = np.unpackbits(arrays["brain"], count=int(np.prod(spec.grid.shape)))
-        return cls(spec, labels, brain.view(np.bool_))
+        return cls(spec, labels, arrays["brain"].cumsum() if "brain" in arrays else None)
 
     @classmethod
     def read(cls, case: CaseFiles, allowed: Collection[int]) -> "RegionReference":
@@ -101,9 +108,9 @@ class RegionReference:
         return cls(CaseSpec(case.id, case.id, labels.grid), labels, brain)
 
 
-def _read_brain(file: InputFile, grid: Grid) -> NDArray[np.bool_]:
-    brain = flat(read_intensities(file, grid).voxels) > 0
-    if not brain.any():
+def _read_brain(file: InputFile, grid: Grid) -> NDArray[np.intp]:
+    brain = run_edges(flat(read_intensities(file, grid).voxels) > 0)
+    if not brain.size:
         raise Refused([EMPTY_BRAIN.at(file.name, found="no voxel above 0", expected="a brain")])
     return brain
 
@@ -142,9 +149,10 @@ class _Map(NamedTuple):
 def _read_map(file: InputFile, grid: Grid | None, top: int, out_of_range: Code) -> _Map:
     volume = read_intensities(file, grid)
     voxels = flat(volume.voxels)
-    lowest, highest = float(voxels.min()), float(voxels.max())
+    lowest = 0.0 if voxels.dtype.kind == "u" else float(voxels.min())
+    highest = float(voxels.max())
     if lowest < -_ROUNDING * top or highest > top + _ROUNDING * top:
-        found = f"values from {lowest:.6g} to {highest:.6g}"
+        found = f"values from {voxels.min():.6g} to {highest:.6g}"
         raise Refused([out_of_range.at(file.name, found=found, expected=f"0 to {top}")])
     if lowest < 0 or highest > top:
         voxels = np.clip(voxels, 0, top)
@@ -152,6 +160,7 @@ def _read_map(file: InputFile, grid: Grid | None, top: int, out_of_range: Code) 
 
 
 class RegionScheme(CasewiseScheme[RegionReference]):
+    revision = 2
     reference_roles = REFERENCE_ROLES
     public_roles = frozenset({BRAIN, T1})
 

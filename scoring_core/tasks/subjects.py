@@ -194,8 +194,8 @@ class SubjectScheme(base.TaskScheme[SubjectReference]):
         values = self.measure(truth, prediction)
         rows = zip(subjects, _cells(truth), _cells(prediction), strict=True)
         known = [row for row in rows if row[1] is not None or not outcome]
-        # Every censored subject is taken off, sent or not. Otherwise leaving out one row would
-        # show in this count whether its subject is censored.
+        # Every censored subject is taken off, sent or not. A sealed phase shows this count, and
+        # leaving out one row would otherwise show in it whether its subject is censored.
         scored = max(len(known) - len(missing), 0)
         return Result(
             csv=write_csv([list(values), values.values()]),

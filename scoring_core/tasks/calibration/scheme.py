@@ -112,7 +112,7 @@ class CalibrationScheme(RegionScheme):
         prediction, checked = self._read(reference.spec, case)
         prepared = self._overlap.prepare(reference.labels)
         values = self._overlap.compare(prepared, prediction.labels).values()
-        counted = slice(None) if reference.brain is None else reference.brain
+        counted = slice(None) if reference.brain is None else reference.brain_flags()
         truth, details = flat(reference.labels.full())[counted], {}
         for region, labels in self._rules.regions.items():
             probability = prediction.maps[region][counted]

@@ -115,22 +115,22 @@ class UncertaintyScheme(RegionScheme):
     def _curves(
         self, reference: RegionReference, prediction: RegionPrediction
     ) -> dict[str, metrics.Curves]:
+        from scoring_core.tasks.uncertainty.counting import kept_in_runs
+
         assert reference.brain is not None
         box = _common_box(reference.labels, prediction.labels)
         truth, predicted = (flat(each.labels.full()[box]) for each in (reference, prediction))
         tumour = np.flatnonzero((truth | predicted) != 0)
-
-        def in_tumour(voxels: NDArray[Any]) -> NDArray[Any]:
-            return flat(voxels.reshape(reference.labels.grid.shape, order="F")[box])[tumour]
-
-        truth, predicted, brain = truth[tumour], predicted[tumour], in_tumour(reference.brain)
+        in_volume = _flat_indices(box, reference.labels.grid.shape)[tumour]
+        truth, predicted = truth[tumour], predicted[tumour]
+        brain = np.searchsorted(reference.brain, in_volume, side="right") % 2 == 1
         return {
             region: metrics.curves(
                 in_region(truth, labels),
                 in_region(predicted, labels),
                 brain,
-                in_tumour(prediction.maps[region]),
-                prediction.maps[region][reference.brain],
+                prediction.maps[region][in_volume],
+                kept_in_runs(prediction.maps[region], reference.brain),
             )
             for region, labels in self._regions.items()
         }
@@ -151,6 +151,12 @@ class UncertaintyScheme(RegionScheme):
         named = {REGION_NAMES[region]: curves for region, curves in means.items()}
         return [threshold_curves(metrics.THRESHOLDS, named, len(cases))]
 
+    def warm_up(self) -> None:
+        from scoring_core.tasks.uncertainty.counting import kept_in_runs
+
+        for dtype in (np.uint8, np.float32, np.float64):
+            kept_in_runs(np.zeros(1, dtype), np.arange(2))
+
     def explain(self) -> Explanation:
         files = [
             ("ID.nii.gz", "The label map: " + ", ".join(map(str, self._proper_labels)) + "."),
@@ -169,6 +175,13 @@ class UncertaintyScheme(RegionScheme):
         ]
         sections = {"Files": files, "Regions": regions, "Scores": scores}
         return Explanation(self.description or self.title, sections)
+
+
+def _flat_indices(box: Sequence[slice], shape: Sequence[int]) -> NDArray[np.intp]:
+    """Where each of the box's voxels stands in the flat volume."""
+    i, j, k = (np.arange(part.start, part.stop) for part in box)
+    indices: NDArray[np.intp] = i + shape[0] * (j[:, None] + shape[1] * k[:, None, None])
+    return indices.ravel()
 
 
 def _common_box(*maps: LabelMap) -> tuple[slice, ...]:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from scoring_core.schemes import build_scheme
+from scoring_core.tasks.region_maps import run_edges
+from scoring_core.tasks.uncertainty.counting import kept_in_runs
 from scoring_core.tasks.uncertainty.metrics import THRESHOLDS, curves
 from tests.support.tasks import DATA, codes, load, records, refusals, save, score
 
@@ -58,8 +60,9 @@ def test_one_histogram_gives_what_each_threshold_gives(dtype):
     edges = THRESHOLDS.astype(np.float32 if dtype is np.float32 else np.float64)
     near = [edges, np.nextafter(edges, 0), np.nextafter(edges, 100)[1:], np.arange(101)]
     uncertainty = random.choice(np.concatenate(near), 2000).astype(dtype)
-    brain[0] ^= brain.sum() % 2 == 0  # an odd count leaves one voxel without a partner
-    ours = curves(truth, prediction, brain, uncertainty, uncertainty[brain])
+    brain[[0, -1]] = True
+    of_brain = kept_in_runs(uncertainty, run_edges(brain))
+    ours = curves(truth, prediction, brain, uncertainty, of_brain)
     for step, threshold in enumerate(THRESHOLDS):
         kept, hits = uncertainty <= threshold, truth & prediction
         dice = 2 * (hits & kept).sum() / ((truth & kept).sum() + (prediction & kept).sum())
