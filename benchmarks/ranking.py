@@ -3,14 +3,16 @@
 import os
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.support.report import Report
 from scoring_core import synthetic
 from scoring_core.inputs.tables import write_csv
 from scoring_core.pipeline import score_submission
-from scoring_core.ranking.options import RankingOptions
+from scoring_core.ranking.options import Method, RankingOptions
 from scoring_core.ranking.run import rank_results
 from scoring_core.schemes import load_scheme
 
@@ -61,8 +63,11 @@ def run() -> bool:
         scoring = _cpu_seconds(
             lambda: score_submission(scheme, folder / "ref", folder / "pred", jobs=1)
         )
-    ranking = _cpu_seconds(lambda: rank_results(tables, scheme, (), RankingOptions(), "Benchmark"))
-    print(f"Scoring {CASES} cases of {SCHEME}: {scoring:.1f} s of CPU")
-    print(f"Ranking {TEAMS} teams on them, from CSV to report: {ranking:.1f} s of CPU")
-    print(f"Ranking / scoring: {ranking / scoring:.2f} (the target is at most 1)")
-    return ranking <= scoring
+    report = Report()
+    report.note(f"scoring {CASES} cases of {SCHEME}", f"{scoring:.1f} s")
+    for method in (Method.RANK_THEN_MEAN, Method.SIGNIFICANCE):
+        options = RankingOptions(method=method)
+        ranking = _cpu_seconds(partial(rank_results, tables, scheme, (), options, "Benchmark"))
+        label = f"ranking {TEAMS} teams on them, {method}"
+        report.at_most(label, ranking / scoring, 1, 1, f"{ranking:.1f} s from CSV to report")
+    return report.passed

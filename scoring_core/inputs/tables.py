@@ -235,6 +235,10 @@ def _is_title(rows: Sequence[Row]) -> bool:
     """Whether the first row is a caption: one cell, or narrower than a row of words below it."""
     first, below = rows[0], rows[1:]
     if _filled(first) == 1:
+        if len(first.cells) == 2 and below and _filled(below[0]) == len(below[0].cells) == 2:
+            return not _looks_like_data(
+                below[0], below[1:]
+            )  # pandas leaves the ids' column unnamed
         return not _same_pattern(first, [row for row in below if _filled(row) > 1])
     return not _same_pattern(first, below) and any(
         _filled(row) > _filled(first) and not _looks_like_data(row, below[index + 1 :])

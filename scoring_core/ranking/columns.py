@@ -144,11 +144,19 @@ def _defaults(
     if not strict:
         metrics = {terms(each.metric) for each in wanted}
         return [each for each in columns if terms(each.metric) in metrics]
-    found = [[each for each in columns if _is(each, template)] for template in wanted]
+    found = [_standing_for(template, columns) for template in wanted]
     if absent := [each.name for each, matches in zip(wanted, found, strict=True) if not matches]:
         expected = f"{', '.join(absent)}, which {scheme.name} ranks"
         raise Refused([NO_SUCH_COLUMN.at(file, found=_metrics(columns), expected=expected)])
     return [each for matches in found for each in matches]
+
+
+def _standing_for(template: Column, columns: Sequence[Column]) -> list[Column]:
+    """Synapse shows participants one PSNR, which orders the teams in a case as `psnr_eps` does."""
+    name = template.name.removesuffix("_eps")
+    plain = template if name == template.name else replace(template, name=name, metric=name)
+    exact, near = ([c for c in columns if _is(c, each)] for each in (template, plain))
+    return exact or near
 
 
 def _is(column: Column, template: Column) -> bool:

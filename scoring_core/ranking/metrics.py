@@ -16,26 +16,28 @@ class KnownMetric:
     better: Direction | None  # None for a count or a spread
     ranked: bool = False  # without being asked for
     worst: Cell = None
+    is_share: bool = False  # at most 1, unless written as a percentage
 
 
 _SPELLINGS = {"dsc": "dice", "hausdorff95": "hd95", "hausdorff": "hd"}
 _KNOWN = {
-    "dice": KnownMetric("higher", ranked=True, worst=0),
-    "nsd": KnownMetric("higher", ranked=True, worst=0),
+    "dice": KnownMetric("higher", ranked=True, worst=0, is_share=True),
+    "nsd": KnownMetric("higher", ranked=True, worst=0, is_share=True),
     "hd95": KnownMetric("lower", ranked=True, worst=374),
     "hd": KnownMetric("lower", ranked=True, worst=374),
-    "ssim": KnownMetric("higher", ranked=True, worst=0),
+    "ssim": KnownMetric("higher", ranked=True, worst=0, is_share=True),
     "psnr": KnownMetric("higher", ranked=True, worst=0),
     "mse": KnownMetric("lower", ranked=True),
-    "sensitivity": KnownMetric("higher", worst=0),
-    "specificity": KnownMetric("higher", worst=0),
-    "precision": KnownMetric("higher", worst=0),
-    "ppv": KnownMetric("higher", worst=0),
+    "sensitivity": KnownMetric("higher", worst=0, is_share=True),
+    "specificity": KnownMetric("higher", worst=0, is_share=True),
+    "precision": KnownMetric("higher", worst=0, is_share=True),
+    "ppv": KnownMetric("higher", worst=0, is_share=True),
 }
 _COUNTS = {"tp", "fp", "fn", "tn", "num", "number", "count", "counts"}
 _SPREADS = {"std", "stddev", "stdev", "sd", "sem", "var", "variance", "iqr"}
 # "Dice loss" is no Dice.
 _TURNING_WORDS = {"loss", "error", "diff", "difference", "rank", "minus", "neg", "negative", "inv"}
+_COMPLEMENT = re.compile(r"\W*(1|100)\s*[-\u2212\u2013]")  # as in 1-Dice
 
 
 @lru_cache(maxsize=4096)
@@ -55,15 +57,17 @@ def known_metric(name: str) -> KnownMetric | None:
     if found & (_COUNTS | _SPREADS):
         return KnownMetric(None)
     matches = {_KNOWN[term] for term in found & _KNOWN.keys()}
-    return matches.pop() if len(matches) == 1 and not found & _TURNING_WORDS else None
+    is_turned = found & _TURNING_WORDS or _COMPLEMENT.match(name)
+    return matches.pop() if len(matches) == 1 and not is_turned else None
 
 
-def impossible_value(column: Column) -> Cell:
-    """The infinity that would win a column in which it cannot occur. Only PSNR has no bound."""
+def possible_range(column: Column) -> tuple[float, float]:
+    """Bounds that only a value which would win unearned can pass, such as an HD95 of -1."""
     known = known_metric(column.metric)
-    if not known or not known.better or "psnr" in terms(column.metric):
-        return None
-    return math.inf if known.better == "higher" else -math.inf
+    if known and known.is_share:
+        return -math.inf, 100
+    is_error = known and known.better == "lower" and "log" not in terms(column.metric)
+    return (0 if is_error else -math.inf), math.inf
 
 
 def usual_worst(column: Column) -> Cell:

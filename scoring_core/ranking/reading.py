@@ -2,16 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from scoring_core.findings import Code, Finding, Refused, Severity
-from scoring_core.inputs.tables import NOT_A_NUMBER
 from scoring_core.ranking.cases import CaseTask
 from scoring_core.ranking.columns import Selection, choose_columns, share_selection
-from scoring_core.ranking.metrics import impossible_value, words
+from scoring_core.ranking.metrics import known_metric, possible_range, terms, words
 from scoring_core.ranking.ranks import Array
 from scoring_core.ranking.sheets import NOT_SCORES, Series, case_key, read_scores, split_series
 from scoring_core.ranking.subjects import SubjectScheme, read_subject_task
@@ -24,6 +23,7 @@ MAX_TEAMS = 300
 MAX_COLUMNS = 100
 MAX_CELLS = 20_000_000
 _FEWEST_CASES_TO_EXPECT_OVERLAP = 3
+_HIGHEST_SHARE = 1.001  # float32 can put a perfect score just over 1
 
 TWICE = Code(
     "rank-duplicate",
@@ -49,6 +49,12 @@ MIXED_TABLES = Code(
     Severity.ERROR,
     "A team's table lacks a column that the others have",
     "Score all teams under the same scheme, or leave the column out with --skip NAME.",
+)
+IMPOSSIBLE = Code(
+    "rank-value-impossible",
+    Severity.ERROR,
+    "A value would win although its metric cannot take it",
+    "Leave a cell blank where there is no value, and give all teams' values in the same unit.",
 )
 MISSING_VALUES = Code(
     "rank-missing-values",
@@ -76,6 +82,7 @@ def read_tasks(groups: Sequence[Tables], selection: Selection) -> tuple[list[Tas
         for series in _read_series(group):
             by_case[series.task].append(series)
             schemes[series.task] = group.scheme
+    by_case = {name: _in_one_spelling(series) for name, series in by_case.items()}
     teams = sorted(
         {series.team for each in by_case.values() for series in each}
         | {team for group in by_subject for team, _ in group.files}
@@ -121,6 +128,23 @@ def _read_series(group: Tables) -> list[Series]:
     if findings:
         raise Refused(findings)
     return found
+
+
+def _in_one_spelling(series: Sequence[Series]) -> list[Series]:
+    """One team's DSC is another's Dice, unless a team has both for one case."""
+    spellings: dict[tuple[str, ...], list[Series]] = defaultdict(list)
+    for each in series:
+        spellings[terms(each.heading.name)].append(each)
+    result = []
+    for same in spellings.values():
+        headings = {each.heading for each in same}
+        if len(headings) > 1:
+            cells = [(each.team, case) for each in same for case in each.cases]
+            if len(set(cells)) == len(cells):
+                heading = min(headings, key=lambda each: (each.name, each.region))
+                same = [replace(each, heading=heading) for each in same]
+        result += same
+    return result
 
 
 def _headings(series: Sequence[Series]) -> list[Column]:
@@ -170,6 +194,7 @@ def _case_task(
     if findings:
         raise Refused(findings.values())
     _check_overlap(teams, has_row.max(axis=1), [labels[key][1] for key in key_at])
+    _check_units(teams, columns, values)
     return CaseTask(
         name, scheme_name, teams, [labels[key] for key in key_at], columns, values, has_row
     )
@@ -177,12 +202,26 @@ def _case_task(
 
 def _numbers(series: Series) -> list[Cell]:
     numbers = [series.table.number(row, series.position) for row in series.rows]
-    impossible = impossible_value(series.heading)
-    if impossible is not None and impossible in numbers:
-        line = series.rows[numbers.index(impossible)].line
-        found, expected = f"{impossible} in line {line}", f"a value of {series.heading.name}"
-        raise Refused([NOT_A_NUMBER.at(series.table.file, found=found, expected=expected)])
+    lowest, highest = possible_range(series.heading)
+    for row, number in zip(series.rows, numbers, strict=True):
+        if number is not None and not lowest <= number <= highest:
+            found, expected = f"{number:g} in line {row.line}", f"a value of {series.heading.name}"
+            raise Refused([IMPOSSIBLE.at(series.table.file, found=found, expected=expected)])
     return numbers
+
+
+def _check_units(teams: Sequence[str], columns: Sequence[Column], values: Array) -> None:
+    """Percentages would beat every team that wrote shares."""
+    shares = [at for at, c in enumerate(columns) if (k := known_metric(c.metric)) and k.is_share]
+    highest = np.fmax.reduce(values[:, shares], axis=(0, 1), initial=0)
+    in_percent, in_shares = highest > _HIGHEST_SHARE, (highest > 0) & (highest <= _HIGHEST_SHARE)
+    if in_percent.any() and in_shares.any():
+        metrics = " or ".join(dict.fromkeys(columns[at].metric for at in shares))
+        expected = f"at most 1, as {teams[in_shares.argmax()]} has"
+        raise Refused(
+            IMPOSSIBLE.at(teams[at], found=f"{metrics} up to {highest[at]:g}", expected=expected)
+            for at in np.flatnonzero(in_percent).tolist()
+        )
 
 
 def _check_same_columns(

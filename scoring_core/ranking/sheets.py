@@ -30,17 +30,24 @@ _KEY_NAMES = {
     "task": ("task", "sub-challenge"),
     "site": ("site", "institution"),
     "team": ("team", "team name", "algorithm", "participant"),
-    "case": ("case", "case id", "subject id", "subject", "scan id", "patient id", "label", "id"),
-    "region": ("region",),
+    "case": (
+        *("case", "case id", "subject id", "subject", "scan id", "patient id"),
+        *("case name", "subject name", "patient", "file name", "file", "image"),
+        *("label", "name", "id"),  # last, since they can also be a region, a team or a row's number
+    ),
+    "region": ("region", "tumor type"),
     "metric": ("metric",),
 }
 _VALUE_NAMES = ("value", "score")
 _REQUIRED_CELLS = ("task", "team", "case", "metric")
 _SUMMARY = re.compile(
-    r"(overall |grand )?(mean|average|avg|median|std\.?( ?dev\.?)?|st\.?dev|sd|standard deviation|"
-    r"variance|min(imum)?|max(imum)?|count|sum|total|iqr|"
-    r"\d\d ?(%|(th)?[ _]?(quantile|percentile)))([ :].*)?"
+    r"(overall[ _]|grand[ _])?(means?|averages?|avg|median|std\.?([ _]?dev\.?)?|"
+    r"st\.?dev(\.[sp])?|sd|standard[ _](deviation|error)|sem|variance|min(imum)?|max(imum)?|"
+    r"count|sum(mary)?|totals?|iqr|overall|all[ _]cases|(1st|3rd|first|third|lower|upper) quartile|"
+    r"(quantile|quartile|percentile)[ _]?[\d.]+%?|"
+    r"\d\d ?(%|(th)?[ _]?(quantile|percentile)))(?! \d+$)([ :(±].*|_all)?"  # SD 001 is a case
 )
+_QUARTILES = {"q1", "q3"}
 _ID = re.compile(r"[\w.*-]+")
 _FILE_ENDING = re.compile(r"([-_.](seg|gtv))?(\.nii(\.gz)?|\.mha)?\*?$")
 
@@ -75,7 +82,7 @@ def case_key(label: str) -> str:
 def split_series(table: Table, task: str, team: str) -> Iterator[Series]:
     """`task` and `team` apply unless the table has such a column."""
     keys = _key_columns(table)
-    scored = [row for row in table.rows if _holds_a_case(row, table, keys["case"])]
+    scored = _case_rows(table, keys["case"])
     _check_labels(table.file, scored, keys)
     groups: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     defaults = {"task": task, "team": team, "region": "", "metric": ""}
@@ -95,6 +102,15 @@ def split_series(table: Table, task: str, team: str) -> Iterator[Series]:
             name = metric or table.header[position]
             heading = Column(f"{name}_{region}" if region else name, name, region, name)
             yield Series(task, team, heading, table, position, rows, cases, is_long)
+
+
+def _case_rows(table: Table, case_at: int) -> list[Row]:
+    """Q1 and Q3 are quartiles, unless other cases are named in that way."""
+    rows = [row for row in table.rows if _holds_a_case(row, table, case_at)]
+    others = {row.cells[case_at].casefold() for row in rows} - _QUARTILES
+    if not others or any(re.fullmatch(r"q\d+", label) for label in others):
+        return rows
+    return [row for row in rows if row.cells[case_at].casefold() in others]
 
 
 def _holds_a_case(row: Row, table: Table, case_at: int) -> bool:
@@ -146,7 +162,8 @@ def _value_columns(table: Table, keys: dict[str, int]) -> list[int]:
             return True
         return any(map(readings, cells))
 
-    named = [at for at, name in enumerate(table.header) if name and at not in keys.values()]
+    labels = {*keys.values(), table.column("id")}
+    named = [at for at, name in enumerate(table.header) if name and at not in labels]
     return list(filter(holds_scores, named))
 
 

@@ -56,7 +56,10 @@ class SubjectTask(Task):
         self.name, self.scheme_name, self.size = name, scheme.name, len(truth)
         self.teams, self.columns = tuple(teams), tuple(columns)
         self._scheme, self._truth, self._predictions = scheme, truth, predictions
-        self._filled = np.array([scheme.fill_missing(truth, each) for each in predictions])
+        # A team with no answer at all gets each column's worst value, which filled answers do not.
+        self._filled = np.array(
+            [p if np.isnan(p).all() else scheme.fill_missing(truth, p) for p in predictions]
+        )
 
     def sample(self, draws: Array, options: RankingOptions) -> tuple[Array, Array]:
         values = self._measure(draws, options)

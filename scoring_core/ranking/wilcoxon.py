@@ -41,15 +41,25 @@ def _add_ranks(
     """
     samples = counts.shape[1]
     below, tied, signed = scratch[0], scratch[1], scratch[2]
+    in_tie = False
     for position in range(len(order)):
         case = order[position]
         size, sign = abs(gaps[case]), np.sign(gaps[case])
         if not size > 0:  # zero, or NaN from a missing value or two infinite ones
             continue
+        ties_with_next = position + 1 < len(order) and abs(gaps[order[position + 1]]) == size
+        if not (in_tie or ties_with_next):  # nearly always, and one pass does it
+            for sample in range(samples):
+                count = counts[case, sample]
+                half_rank = (below[sample] + (count + 1) / 2) / 2
+                excess[sample] += sign * count * half_rank
+                variance[sample] += count * half_rank * half_rank
+                below[sample] += count
+            continue
         for sample in range(samples):
             tied[sample] += counts[case, sample]
             signed[sample] += sign * counts[case, sample]
-        if position + 1 < len(order) and abs(gaps[order[position + 1]]) == size:
+        if in_tie := ties_with_next:
             continue
         for sample in range(samples):
             half_rank = (below[sample] + (tied[sample] + 1) / 2) / 2
@@ -72,9 +82,19 @@ def wins(p: Array, options: RankingOptions) -> Array:
     """Whether a beats b, in the shape of `p`. Holm's family is all ordered pairs."""
     pairs = ~np.eye(p.shape[-1], dtype=bool)
     won = np.zeros(p.shape, bool)
-    adjusted = holm(p[:, pairs]) if options.adjust is Adjustment.HOLM else p[:, pairs]
-    won[:, pairs] = adjusted <= options.alpha
+    raw, alpha = p[:, pairs], options.alpha
+    won[:, pairs] = raw <= (
+        _holm_cutoff(raw, alpha) if options.adjust is Adjustment.HOLM else alpha
+    )
     return won
+
+
+def _holm_cutoff(p: Array, alpha: float) -> Array:
+    """The largest p of each row that `holm` leaves significant. It takes a plain sort only."""
+    ordered = np.sort(p, axis=-1)
+    passing = np.logical_and.accumulate(ordered * np.arange(p.shape[-1], 0, -1) <= alpha, axis=-1)
+    cutoff: Array = ordered.max(axis=-1, keepdims=True, where=passing, initial=-1)
+    return cutoff
 
 
 def win_shares(costs: Array, draws: Array, options: RankingOptions) -> Array:

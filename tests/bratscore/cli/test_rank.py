@@ -10,6 +10,7 @@ from scoring_core.ranking.options import RankingOptions
 from scoring_core.ranking.run import export_inputs, rank_results
 from scoring_core.schemes import build_scheme, bundled_names, load_scheme
 from tests.support.rankings import QUICK, rows, wide
+from tests.support.tasks import DATA, score
 
 GOLDEN = Path(__file__).parents[2] / "data/ranking/synthetic"
 
@@ -84,6 +85,17 @@ def test_consensus_of_sub_challenges_with_their_own_metrics_and_teams():
     assert ranking() == {"b": (1.5 + 2) / 2, "c": (3 + 1) / 2, "a": (1.5 + 3) / 2}
 
 
+def test_sub_challenges_whose_files_share_a_name_take_their_folders():
+    table = "team,case,Dice\na,x,{}\nb,x,0.5"
+    write({"gli/all.csv": table.format(1).encode(), "ped/all.csv": table.format(0).encode()})
+    assert rank("gli/all.csv", "ped/all.csv", "--consensus", "tasks").exit_code == 0
+    columns = rows(Path("out/columns.csv").read_bytes())
+    assert {row["task"]: row["team"] for row in columns if row["rank"] == "1"} == {
+        "gli": "a",
+        "ped": "b",
+    }
+
+
 def test_predictions_of_a_csv_task_are_scored_and_ranked():
     files = {"truth": (0, 1, 0, 1), "good": (0.1, 0.9, 0.2, 0.8), "poor": (0.9, 0.1, 0.2, 0.8)}
     for name, values in files.items():
@@ -117,6 +129,24 @@ def test_an_export_reproduces_a_ranking_for_any_name_and_an_own_scheme():
     export = export_inputs(*arguments)
     write(export.files)
     assert rank(*export.arguments).exit_code == 0
+    expected = rank_results(*arguments).files
+    assert {path.name: path.read_bytes() for path in Path("out").iterdir()} == expected
+
+
+@pytest.mark.parametrize("name", ["2026-pathology", "2020-survival", "2021-mgmt"])
+def test_an_export_reproduces_the_ranking_of_a_csv_task(name):
+    scheme, folder = load_scheme(name), DATA / name[5:]
+    tables = {
+        team: score(
+            scheme, folder / "reference.csv", folder / f"pred_{team}.csv"
+        ).result.ranking_csv
+        for team in ("constant", "perfect", "typical")
+    }
+    arguments = tables, scheme, scheme.ranked, RankingOptions(**QUICK), "Final"
+    export = export_inputs(*arguments)
+    write(export.files)
+    assert rank(*export.arguments).exit_code == 0
+    assert ranking("rank") == {"perfect": 1, "typical": 2, "constant": 3}
     expected = rank_results(*arguments).files
     assert {path.name: path.read_bytes() for path in Path("out").iterdir()} == expected
 

@@ -152,6 +152,49 @@ def test_a_team_that_sent_no_case_ranks_last():
 
 
 @pytest.mark.parametrize(
+    "label",
+    ["Q1", "q3", "SEM", "Standard error", "1st quartile", "quantile25", "STDEV.S", "Overall",
+     "Averages", "mean±std", "mean_all", "Summary", "Mean (n = 2)"],
+)  # fmt: skip
+def test_a_summary_that_one_team_added_is_no_case(label):
+    tables = {"a": f"case,Dice\nx,0.1\n{label},0.1", "b": "case,Dice\nx,0.9"}
+    assert scores(tables) == {"b": 1, "a": 2}
+
+
+@pytest.mark.parametrize("cases", [["Q1", "Q2", "Q3"], ["Q1"], ["SD 001", "Max 2", "SEM_01"]])
+def test_cases_that_only_resemble_summaries_count(cases):
+    assert read({"a": "case,Dice\n" + "".join(f"{case},1\n" for case in cases)}).size == len(cases)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"a": "case,Dice,HD95\nx,0.9,1", "b": "case,DSC,Hausdorff95\nx,0.8,2"},
+        {"all": LONG + "a,x,ET,HD95,1\nb,x,ET,Hausdorff95,2"},
+        {"a": "id,name,Dice\n1,x,0.9\n2,y,0.5", "b": "id,name,Dice\n1,y,0.4\n2,x,0.8"},
+        {"a": ",Dice\nx1,0.9\nx2,0.5", "b": ",Dice\nx2,0.4\nx1,0.8"},
+        {"a": "case,Dice\nx,90\ny,0.5", "b": "case,Dice\nx,0\ny,0"},
+        {"a": "case,TUMOR_TYPE,Dice\nx,WT,1\nx,ET,1", "b": "case,TUMOR_TYPE,Dice\nx,ET,0\nx,WT,0"},
+    ],
+    ids=["spellings", "long spellings", "row numbers", "one series", "percent", "QU-BraTS regions"],
+)
+def test_each_value_meets_its_counterpart(tables):
+    assert scores(tables) == {"a": 1, "b": 2}
+
+
+def test_two_spellings_in_one_table_are_two_columns():
+    assert names({"a": "case,Dice,DSC\nx,0.9,0.1"}) == ["Dice", "DSC"]
+
+
+def test_the_inpainting_scheme_ranks_the_three_columns_that_synapse_shows():
+    assert names({"a": ",MSE,PSNR,SSIM\nx,0.01,20,0.9"}, "2026-inpainting") == [
+        "SSIM",
+        "MSE",
+        "PSNR",
+    ]
+
+
+@pytest.mark.parametrize(
     ("tables", "options", "message"),
     [
         (with_columns("Dice", "Sharpness"), {}, "rank-direction-unknown.*Sharpness:higher"),
@@ -166,7 +209,10 @@ def test_a_team_that_sent_no_case_ranks_last():
         ({"a": "case,Dice,dice\nx,1,0"}, {}, "rank-duplicate"),
         ({"a": "case,Dice\nx,1\ny,good"}, {}, "table-number.*'good' in line 3"),
         ({"a": LONG + "t,x,,Dice,1\n,y,,Dice,1"}, {}, "rank-row-unlabelled.*no team in line 3"),
-        ({"a": "case,Dice_ET\nx,1\ny,inf"}, {}, "table-number.*inf in line 3"),
+        ({"a": "case,Dice_ET\nx,1\ny,inf"}, {}, "rank-value-impossible.*inf in line 3"),
+        ({"a": "case,HD95_ET\nx,1\ny,-1"}, {}, "rank-value-impossible.*-1 in line 3"),
+        ({"a": "case,Dice\nx,0.9", "b": "case,Dice\nx,80"}, {}, "impossible: b.*Dice up to 80"),
+        ({"a": "case,1-Dice\nx,0.1"}, {}, "rank-direction-unknown"),
         ({"a": "case,Dice\nmean,1"}, {}, "rank-table-form.*only summary rows"),
         ({"a": "team,Dice,HD95\na,1,2\nb,1,3"}, {}, "rank-table-form"),
         ({"a": "x1,0.5\nx2,0.7"}, {}, "rank-table-form.*no header"),

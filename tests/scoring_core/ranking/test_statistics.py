@@ -55,7 +55,7 @@ def test_a_bootstrap_sample_ranks_as_a_table_of_its_cases(random, method):
 
     def tables(counts):
         return {
-            team: wide({"Dice": expand(own[0], counts), "HD95": expand(-own[1], counts)})
+            team: wide({"Dice": expand(own[0] / 2, counts), "HD95": expand(2 - own[1], counts)})
             for team, own in zip("abc", values, strict=True)
         }
 

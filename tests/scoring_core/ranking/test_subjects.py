@@ -56,6 +56,14 @@ def test_a_team_without_a_usable_table_ranks_last_and_adds_no_subject():
     assert scores(tables, "2021-mgmt") == {"poor": 1, "absent": 2}
 
 
+def test_no_answer_at_all_ranks_behind_answers_worse_than_chance():
+    tables = {
+        "absent": table([None] * len(TRUTH)),
+        "wrong": table(np.minimum(1 - TRUTH, range(120))),
+    }
+    assert scores(tables, "2026-pathology", [("mcc", None)]) == {"wrong": 1, "absent": 2}
+
+
 @pytest.mark.parametrize(
     ("tables", "message"),
     [

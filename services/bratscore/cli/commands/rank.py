@@ -111,11 +111,11 @@ def rank(
     schemes: list[Scheme[Any] | None] = [load_scheme(name) for name in scheme or ()] or [None]
     teams = _read_names(names) if names else {}
     inputs = []
-    for index, paths in enumerate(groups):
+    for index, (paths, task) in enumerate(zip(groups, _task_names(groups), strict=True)):
         own = schemes[index % len(schemes)]
         files = _scored(paths, own, ref, missing) if ref and own else _tables(paths)
         named = [(teams.get(path.name) or _stem(path), file) for path, file in files]
-        inputs.append(Tables(named, own, _stem(paths[0]) if len(groups) > 1 else ""))
+        inputs.append(Tables(named, own, task))
     report = rank_tables(inputs, Selection(metrics, tuple(skip or ())), options, title)
     _write(report, out, tables)
     _summarise(report, out)
@@ -151,10 +151,20 @@ def _check_call(
         raise typer.BadParameter("it needs --scheme, and scores one task", param_hint="--ref")
     if missing and not ref:
         raise typer.BadParameter("for tables, use --missing-values", param_hint="--missing")
-    if len({_stem(paths[0]) for paths in groups}) < len(groups):
+    if len(set(_task_names(groups))) < len(groups):
         raise typer.BadParameter("each task needs a name of its own", param_hint="TABLE")
     if any(path.resolve() == out.resolve() for paths in groups for path in paths):
         raise typer.BadParameter("results would be taken for teams' tables", param_hint="--out")
+
+
+def _task_names(groups: Sequence[Sequence[Path]]) -> list[str]:
+    """Their files' names, or their folders' where those repeat: gli/scores.csv, ped/scores.csv."""
+    if len(groups) == 1:
+        return [""]
+    names = [_stem(paths[0]) for paths in groups]
+    if len(set(names)) == len(names):
+        return names
+    return [_stem(paths[0].absolute().parent) for paths in groups]
 
 
 def _read_names(path: Path) -> dict[str, str]:
