@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import StringConstraints, TypeAdapter
 
-from scoring_core.findings import Refused
+from scoring_core.findings import Finding, Refused
 from scoring_core.inputs.documents import WRONG_VALUE, Document
 from scoring_core.records import CaseSpec, Column
 from scoring_core.scheme import ReferenceT, Scheme
 
-_SPEC = TypeAdapter(CaseSpec)
+Findings = tuple[Finding, ...]
+
+_HEAD = TypeAdapter(tuple[CaseSpec, Findings])
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 
@@ -26,6 +28,8 @@ class TaskRules(Document):
 
 
 class TaskScheme(Scheme[ReferenceT]):
+    revision = 2
+
     def __init__(self, rules: TaskRules, columns: tuple[Column, ...], file: str) -> None:
         self.name, self.title = rules.name, rules.title or rules.name
         self.description = rules.description
@@ -48,13 +52,13 @@ def _ranked_columns(
     return tuple(dict.fromkeys(ranked))
 
 
-def pack(spec: CaseSpec, **arrays: Any) -> bytes:
+def pack(spec: CaseSpec, findings: Findings = (), **arrays: Any) -> bytes:
     buffer = io.BytesIO()
     np.savez_compressed(buffer, **arrays)
-    return _SPEC.dump_json(spec) + b"\n" + buffer.getvalue()
+    return _HEAD.dump_json((spec, findings)) + b"\n" + buffer.getvalue()
 
 
-def unpack(packed: bytes) -> tuple[CaseSpec, dict[str, NDArray[Any]]]:
+def unpack(packed: bytes) -> tuple[CaseSpec, Findings, dict[str, NDArray[Any]]]:
     head, _, body = packed.partition(b"\n")
     with np.load(io.BytesIO(body), allow_pickle=False) as arrays:
-        return _SPEC.validate_json(head), dict(arrays)
+        return *_HEAD.validate_json(head), dict(arrays)

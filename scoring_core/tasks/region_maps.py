@@ -81,6 +81,7 @@ class RegionReference:
     spec: CaseSpec
     labels: LabelMap
     brain: NDArray[np.intp] | None  # the `run_edges` of the flat volume
+    findings: base.Findings
 
     def brain_flags(self) -> NDArray[np.bool_]:
         assert self.brain is not None
@@ -90,29 +91,34 @@ class RegionReference:
     def pack(self) -> bytes:
         brain = {} if self.brain is None else {"brain": np.diff(self.brain, prepend=0)}
         voxels, offset, present = self.labels.voxels, self.labels.offset, self.labels.labels
-        return base.pack(self.spec, voxels=voxels, offset=offset, present=present, **brain)
+        return base.pack(
+            self.spec, self.findings, voxels=voxels, offset=offset, present=present, **brain
+        )
 
     @classmethod
     def unpack(cls, packed: bytes) -> "RegionReference":
-        spec, arrays = base.unpack(packed)
+        spec, findings, arrays = base.unpack(packed)
         assert spec.grid is not None
         offset, present = (tuple(arrays[name].tolist()) for name in ("offset", "present"))
         labels = LabelMap(arrays["voxels"], offset, spec.grid, present)
-        return cls(spec, labels, arrays["brain"].cumsum() if "brain" in arrays else None)
+        return cls(spec, labels, arrays["brain"].cumsum() if "brain" in arrays else None, findings)
 
     @classmethod
     def read(cls, case: CaseFiles, allowed: Collection[int]) -> "RegionReference":
         labels = read_labels(case.files[LABELS], allowed)
         file = case.files.get(BRAIN) or case.files.get(T1)
-        brain = _read_brain(file, labels.grid) if file else None
-        return cls(CaseSpec(case.id, case.id, labels.grid), labels, brain)
+        brain, findings = _read_brain(file, labels.grid) if file else (None, ())
+        return cls(
+            CaseSpec(case.id, case.id, labels.grid), labels, brain, labels.findings + findings
+        )
 
 
-def _read_brain(file: InputFile, grid: Grid) -> NDArray[np.intp]:
-    brain = run_edges(flat(read_intensities(file, grid).voxels) > 0)
+def _read_brain(file: InputFile, grid: Grid) -> tuple[NDArray[np.intp], base.Findings]:
+    volume = read_intensities(file, grid)
+    brain = run_edges(flat(volume.voxels) > 0)
     if not brain.size:
         raise Refused([EMPTY_BRAIN.at(file.name, found="no voxel above 0", expected="a brain")])
-    return brain
+    return brain, volume.findings
 
 
 @dataclass(frozen=True)
@@ -160,7 +166,6 @@ def _read_map(file: InputFile, grid: Grid | None, top: int, out_of_range: Code) 
 
 
 class RegionScheme(CasewiseScheme[RegionReference]):
-    revision = 2
     reference_roles = REFERENCE_ROLES
     public_roles = frozenset({BRAIN, T1})
 
@@ -170,6 +175,9 @@ class RegionScheme(CasewiseScheme[RegionReference]):
 
     def check_case(self, spec: CaseSpec, case: CaseFiles) -> CaseOutcome:
         return self._read(spec, case)[1]
+
+    def inspect_reference(self, reference: RegionReference) -> CaseOutcome:
+        return CaseOutcome(findings=reference.findings)
 
     def pack_reference(self, reference: RegionReference) -> bytes:
         return reference.pack()

@@ -150,7 +150,7 @@ class SubjectScheme(base.TaskScheme[SubjectReference]):
         return base.pack(reference.spec, truth=reference.truth)
 
     def unpack_reference(self, packed: bytes) -> SubjectReference:
-        spec, arrays = base.unpack(packed)
+        spec, _, arrays = base.unpack(packed)
         return SubjectReference(spec, arrays["truth"])
 
     def check_case(self, spec: CaseSpec, case: CaseFiles) -> CaseOutcome:

@@ -39,6 +39,7 @@ class InpaintingReference:
     truth: NDArray[Any]  # the mask's intensities as stored, in C order
     low: float
     high: float
+    findings: base.Findings
 
     def masked(self, volume: NDArray[Any]) -> NDArray[Any]:
         box = tuple(slice(at, at + n) for at, n in zip(self.corner, self.mask.shape, strict=True))
@@ -52,14 +53,20 @@ class InpaintingReference:
     def pack(self) -> bytes:
         window = (self.low, self.high)
         return base.pack(
-            self.spec, corner=self.corner, mask=self.mask, truth=self.truth, window=window
+            self.spec,
+            self.findings,
+            corner=self.corner,
+            mask=self.mask,
+            truth=self.truth,
+            window=window,
         )
 
     @classmethod
     def unpack(cls, packed: bytes) -> "InpaintingReference":
-        spec, arrays = base.unpack(packed)
+        spec, findings, arrays = base.unpack(packed)
         corner = tuple(arrays["corner"].tolist())
-        return cls(spec, corner, arrays["mask"], arrays["truth"], *arrays["window"].tolist())
+        low, high = arrays["window"].tolist()
+        return cls(spec, corner, arrays["mask"], arrays["truth"], low, high, findings)
 
     @classmethod
     def read(cls, case: CaseFiles) -> "InpaintingReference":
@@ -79,6 +86,7 @@ class InpaintingReference:
             mask,
             truth.voxels[box][mask],
             *_window(beside[VOIDED].voxels, case.files[VOIDED].name),
+            truth.findings + beside[MASK].findings + beside[VOIDED].findings,
         )
 
 

@@ -57,6 +57,9 @@ class InpaintingScheme(CasewiseScheme[InpaintingReference]):
     def read_reference(self, case: CaseFiles) -> InpaintingReference:
         return InpaintingReference.read(case)
 
+    def inspect_reference(self, reference: InpaintingReference) -> CaseOutcome:
+        return CaseOutcome(findings=reference.findings)
+
     def pack_reference(self, reference: InpaintingReference) -> bytes:
         return reference.pack()
 

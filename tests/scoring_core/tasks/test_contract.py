@@ -7,6 +7,7 @@ from dataclasses import asdict
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
+import nibabel
 import pytest
 
 from scoring_core.inputs.sources import open_source
@@ -56,6 +57,26 @@ def test_a_packed_reference_and_a_check_agree_with_scoring(task):
             assert scheme.score_case(reference, files) == outcome
             assert (checked.findings, checked.facts) == (outcome.findings, outcome.facts)
             assert json.loads(json.dumps(asdict(outcome)))["details"] == outcome.details
+
+
+@pytest.mark.parametrize("task", VOLUME_TASKS, indirect=True)
+def test_a_warning_about_a_reference_survives_packing_and_stays_out_of_the_result(task, tmp_path):
+    references = shutil.copytree(task.files[0], tmp_path / "references")
+    with open_source(references) as source:
+        case = task.scheme.find_references(source.files).cases[0]
+        for file in case.files.values():
+            image = nibabel.load(references / file.name)
+            image.set_sform(image.affine, 1)
+            image.header.set_qform(image.affine, 1)
+            image.header["qoffset_x"] += 50
+            nibabel.save(image, tmp_path / "changed.nii.gz")
+            (tmp_path / "changed.nii.gz").replace(references / file.name)
+        packed = task.scheme.pack_reference(task.scheme.read_reference(case))
+    found = task.scheme.inspect_reference(task.scheme.unpack_reference(packed)).findings
+    assert {(f.code, f.file) for f in found} == {
+        ("qform-ignored", f.name) for f in case.files.values()
+    }
+    assert score(task.scheme, references, task.files[1]).result == task.scored.result
 
 
 def test_pictures_that_show_labels_need_reveal(task):
