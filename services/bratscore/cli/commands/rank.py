@@ -6,29 +6,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic import TypeAdapter, ValidationError
 
 from bratscore.cli.output import CommandFailed, errors, print_findings, print_table, printable
 from scoring_core.findings import group_findings
-from scoring_core.ranking.metrics import Direction
-from scoring_core.ranking.options import (
+from scoring_core.ranking.choices import (
     Adjustment,
     Consensus,
     Counting,
+    Defaults,
     Method,
     MissingValues,
-    RankingOptions,
     Ties,
 )
+from scoring_core.ranking.metrics import Direction
 from scoring_core.records import InputFile, MissingPolicy
 from scoring_core.scheme import Scheme
 
 if TYPE_CHECKING:
+    from scoring_core.ranking.options import RankingOptions
     from scoring_core.ranking.run import Report
 
 app = typer.Typer()
 
-_DEFAULTS = RankingOptions.model_construct()
 _TABLE_ENDINGS = (".csv", ".tsv")
 _FILE_ENDINGS = (*_TABLE_ENDINGS, ".txt", ".zip", ".tar", ".tar.gz", ".tgz")
 _DIRECTIONS: dict[str, Direction] = {"higher": "higher", "lower": "lower"}
@@ -75,30 +74,29 @@ def rank(
     missing: Annotated[
         MissingPolicy | None, _option("Input", "With --ref: the policy for missing cases.")
     ] = None,
-    method: Annotated[Method, _option("Method", "How scores are formed.")] = _DEFAULTS.method,
-    ties: Annotated[Ties, _option("Method", "1, 2, 2, 4 or 1, 2.5, 2.5, 4.")] = _DEFAULTS.ties,
+    method: Annotated[Method, _option("Method", "How scores are formed.")] = Defaults.method,
+    ties: Annotated[Ties, _option("Method", "1, 2, 2, 4 or 1, 2.5, 2.5, 4.")] = Defaults.ties,
     missing_values: Annotated[
         MissingValues, _option("Method", "How a value that a team lacks counts.")
-    ] = _DEFAULTS.missing_values,
+    ] = Defaults.missing_values,
     consensus: Annotated[
         Consensus, _option("Method", "Average the places in each column, or each TABLE as a task.")
-    ] = _DEFAULTS.consensus,
+    ] = Defaults.consensus,
     adjust: Annotated[
         Adjustment, _option("Method", "For the tests of significance ranking.")
-    ] = _DEFAULTS.adjust,
+    ] = Defaults.adjust,
     count: Annotated[
         Counting, _option("Uncertainty", "Which differences count towards p.")
-    ] = _DEFAULTS.count,
-    alpha: Annotated[float, _option("Uncertainty", "The level of every test.")] = _DEFAULTS.alpha,
+    ] = Defaults.count,
+    alpha: Annotated[float, _option("Uncertainty", "The level of every test.")] = Defaults.alpha,
     permutations: Annotated[
         int, _option("Uncertainty", "Shuffles for each pair of teams.")
-    ] = _DEFAULTS.permutations,
-    bootstraps: Annotated[int, _option("Uncertainty", "Bootstrap samples.")] = _DEFAULTS.bootstraps,
-    seed: Annotated[int, _option("Uncertainty", "Fixes shuffles and samples.")] = _DEFAULTS.seed,
+    ] = Defaults.permutations,
+    bootstraps: Annotated[int, _option("Uncertainty", "Bootstrap samples.")] = Defaults.bootstraps,
+    seed: Annotated[int, _option("Uncertainty", "Fixes shuffles and samples.")] = Defaults.seed,
 ) -> None:
     """Rank teams case by case, test the differences and write a report."""
-    given = locals()
-    options = _options({name: given[name] for name in RankingOptions.model_fields})
+    options = _options(locals())
     metrics = tuple(map(_metric, metric or ()))
     groups = [[path] for path in tables] if consensus is Consensus.TASKS else [tables]
     _check_call(groups, scheme or [], ref, missing, out)
@@ -121,9 +119,13 @@ def rank(
     _summarise(report, out)
 
 
-def _options(choices: dict[str, Any]) -> RankingOptions:
+def _options(given: dict[str, Any]) -> "RankingOptions":
+    from pydantic import ValidationError
+
+    from scoring_core.ranking.options import RankingOptions
+
     try:
-        return RankingOptions(**choices)
+        return RankingOptions(**{name: given[name] for name in RankingOptions.model_fields})
     except ValidationError as error:
         first = error.errors()[0]
         raise typer.BadParameter(first["msg"], param_hint=f"--{first['loc'][0]}") from error
@@ -168,6 +170,8 @@ def _task_names(groups: Sequence[Sequence[Path]]) -> list[str]:
 
 
 def _read_names(path: Path) -> dict[str, str]:
+    from pydantic import TypeAdapter
+
     try:
         return TypeAdapter(dict[str, str]).validate_json(path.read_text("utf-8-sig"))
     except ValueError as error:

@@ -1,0 +1,59 @@
+"""The choices of a final ranking and their defaults, light enough for `bratscore --help`."""
+
+from enum import StrEnum
+
+
+class Method(StrEnum):
+    RANK_THEN_MEAN = "rank-then-mean"
+    RANK_THEN_MEDIAN = "rank-then-median"
+    MEAN_THEN_RANK = "mean-then-rank"
+    MEDIAN_THEN_RANK = "median-then-rank"
+    SIGNIFICANCE = "significance"
+    FETS = "fets"
+
+
+class Ties(StrEnum):
+    MIN = "min"  # 1, 2, 2, 4
+    AVERAGE = "average"  # 1, 2.5, 2.5, 4
+
+
+class MissingValues(StrEnum):
+    """How a missing value ranks. Methods that need a number fill in the worst, except `drop`."""
+
+    LAST = "last"  # the number of teams with a value, plus 1
+    NEXT = "next"  # the highest rank given, plus 1, as in challengeR
+    WORST = "worst"  # as the metric's worst value
+    DROP = "drop"  # left out of the team's mean or median of values
+
+
+class Adjustment(StrEnum):
+    HOLM = "holm"
+    NONE = "none"
+
+
+class Counting(StrEnum):
+    """Which shuffles count towards p, by their difference against the observed one."""
+
+    AT_LEAST = "at-least"
+    GREATER = "greater"
+
+
+class Consensus(StrEnum):
+    """What is ranked apart before the places are averaged."""
+
+    NONE = "none"
+    COLUMNS = "columns"
+    TASKS = "tasks"
+
+
+class Defaults:
+    method = Method.RANK_THEN_MEAN
+    ties = Ties.MIN
+    missing_values = MissingValues.LAST
+    consensus = Consensus.NONE
+    adjust = Adjustment.HOLM
+    count = Counting.AT_LEAST
+    alpha = 0.05
+    permutations = 100_000
+    bootstraps = 1000
+    seed = 0
