@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import Row, Select, exists, func, select
+from sqlalchemy import Row, Select, select
 from sqlalchemy.orm import Session
 
 from bratscore.accounts.caller import Caller
@@ -17,12 +17,13 @@ from bratscore.challenges.access import (
     require_unsealed,
     version_of,
 )
-from bratscore.challenges.models import Enrolment, Phase, PhaseVersion
+from bratscore.challenges.models import Phase, PhaseVersion
 from bratscore.challenges.schemas import ColumnView
+from bratscore.leaderboard.entries import INVALIDATED, entries_without_result, one_per_team
 from bratscore.leaderboard.models import LeaderboardRow
 from bratscore.rankings.models import Ranking
 from bratscore.schemas import JsonCell, View, decode_cells
-from bratscore.submissions.models import FinalEntry, Submission
+from bratscore.submissions.models import Submission
 from scoring_core.inputs.tables import write_csv
 from scoring_core.ranking.board import order_board
 from scoring_core.records import Column, MissingPolicy
@@ -51,6 +52,7 @@ class Board(View):
     ranking_id: str | None = Field(description="The published ranking.")
     columns: list[ColumnView]
     rows: list[BoardRow]
+    dropped: list[str] = Field(description="Teams whose every result this version made invalid.")
 
 
 def _rows(version: PhaseVersion) -> Select[Any]:
@@ -68,20 +70,7 @@ def _rows(version: PhaseVersion) -> Select[Any]:
 
 
 def counting_rows(session: Session, phase: Phase, version: PhaseVersion) -> Sequence[Row[Any]]:
-    """Each team's final entry or else its latest scored submission, unless it was put out."""
-    put_out = select(Enrolment.team_id).where(
-        Enrolment.challenge_slug == phase.challenge_slug,
-        Enrolment.status.in_(("rejected", "disqualified")),
-    )
-    is_final = exists().where(FinalEntry.submission_id == Submission.id)
-    preference = func.row_number().over(
-        partition_by=Submission.team_id,
-        order_by=(is_final.desc(), Submission.arrived_at.desc(), Submission.id),
-    )
-    candidates = _rows(version).add_columns(preference.label("preference"))
-    numbered = candidates.where(Submission.team_id.not_in(put_out)).subquery()
-    chosen = select(numbered).where(numbered.c.preference == 1).order_by(numbered.c.submission_id)
-    return session.execute(chosen).all()
+    return session.execute(one_per_team(phase, _rows(version))).all()
 
 
 def published_ranking(session: Session, phase: Phase) -> Ranking | None:
@@ -104,12 +93,13 @@ def leaderboard(session: Session, caller: Caller, name: PhaseName) -> Board:
     ranking = published_ranking(session, phase)
     finals = {entry["evaluation_id"]: entry for entry in ranking.entries} if ranking else {}
     if ranking and follows_published(phase, caller):
-        version, rescoring = ranking.version, False
+        version, rescoring, dropped = ranking.version, False, set()
         rows = session.execute(_rows(version).where(LeaderboardRow.evaluation_id.in_(finals))).all()
     else:
         version = version_of(session, phase, phase.live_version)
         rescoring = phase.live_version != phase.latest_version
         rows = counting_rows(session, phase, version)
+        dropped = {e.team for e in entries_without_result(session, phase, version, INVALIDATED)}
     by_team = {row.team: row for row in sorted(rows, key=lambda row: row.team)}
     means = {team: decode_cells(row.means) for team, row in by_team.items()}
     return Board(
@@ -124,6 +114,7 @@ def leaderboard(session: Session, caller: Caller, name: PhaseName) -> Board:
             _board_row(by_team[each.key], each.place, each.score, finals)
             for each in order_board(means, ranked_columns(version))
         ],
+        dropped=sorted(dropped - set(by_team)),
     )
 
 

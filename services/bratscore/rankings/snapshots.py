@@ -19,6 +19,7 @@ from bratscore.challenges.models import Phase, PhaseVersion
 from bratscore.containers.finals import require_finals_run
 from bratscore.database.columns import new_id, utcnow
 from bratscore.leaderboard.board import counting_rows
+from bratscore.leaderboard.entries import FAILED, INVALIDATED, SCORED, entries_without_result
 from bratscore.problems import Conflict
 from bratscore.rankings.access import EXPORT_NAME, file_key, find_ranking, ranking_view
 from bratscore.rankings.models import Ranking
@@ -27,8 +28,7 @@ from bratscore.runtime import Runtime
 from bratscore.schemas import encode_cells
 from bratscore.scoring.models import Evaluation
 from bratscore.scoring.results import read_ranking_csv
-from bratscore.submissions.models import UNFINISHED, Status, Submission
-from bratscore.work.overview import open_failures
+from bratscore.submissions.models import UNFINISHED, Submission
 from scoring_core.ranking.options import RankingOptions
 
 
@@ -39,14 +39,24 @@ def _settled_rows(session: Session, phase: Phase) -> tuple[PhaseVersion, Sequenc
     unfinished = select(Evaluation).join(Evaluation.submission).where(in_phase)
     if session.scalar(select(unfinished.where(Evaluation.status.in_(UNFINISHED)).exists())):
         raise Conflict("still-scoring", "Submissions are still being scored. Try again shortly.")
-    if lost := session.scalar(open_failures().where(in_phase, Submission.status == Status.SCORED)):
-        detail = f"Rescoring submission {lost.submission_id} failed. Retry it first."
-        raise Conflict("rescoring-failed", detail)
     version = version_of(session, phase, phase.latest_version)
+    _require_every_entry(session, phase, version)
     rows = counting_rows(session, phase, version)
     if not rows:
         raise Conflict("nothing-to-rank", "No team has a scored submission.")
     return version, rows
+
+
+def _require_every_entry(session: Session, phase: Phase, version: PhaseVersion) -> None:
+    """A test phase's teams cannot send another, so none loses its entry but by a decision."""
+    among = SCORED | FAILED | INVALIDATED if phase.is_test else SCORED
+    if lost := entries_without_result(session, phase, version, among):
+        entries = ", ".join(f"{each.submission_id} of {each.team}" for each in lost)
+        raise Conflict(
+            "entries-unscored",
+            f"These entries failed, or a new version made them invalid: {entries}. Retry them or"
+            " correct the phase. To rank without one, cancel it.",
+        )
 
 
 def preview(

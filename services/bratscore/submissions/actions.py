@@ -26,13 +26,26 @@ def _audit_organizer(session: Session, caller: Caller, action: str, submission: 
         record(session, caller, action, challenge, **details)
 
 
+def last_evaluation(session: Session, submission: Submission) -> Evaluation:
+    own = select(Evaluation).where(Evaluation.submission_id == submission.id)
+    return session.scalars(own.order_by(Evaluation.created_at.desc()).limit(1)).one()
+
+
 def cancel(session: Session, caller: Caller, submission_id: str) -> None:
+    """An organizer can also give up one that cannot be scored, so that it holds up no ranking."""
     submission = lock_submission(session, find_submission(session, caller, submission_id).id)
     if submission.status == Status.CANCELLED:
         return
-    if submission.status not in UNFINISHED:
+    organizes = caller.organizes(submission.phase.challenge_slug)
+    last = last_evaluation(session, submission)
+    unscorable = last.status in (Status.FAILED, Status.INVALID)
+    if submission.status not in UNFINISHED and not (organizes and unscorable):
         raise Conflict("already-ended", f"The submission has ended as {submission.status}.")
-    end_evaluation(session, session.get_one(Evaluation, submission.evaluation_id), Status.CANCELLED)
+    if submission.phase.is_test and not organizes:
+        require_open(submission.phase, utcnow())  # it would change the team's entry
+    findings = last.findings
+    end_evaluation(session, last, Status.CANCELLED, error=last.error)
+    last.findings = findings
     _audit_organizer(session, caller, "submission.cancelled", submission)
 
 
@@ -42,8 +55,7 @@ def retry(session: Session, caller: Caller, submission_id: str) -> None:
     caller.require_organizer(found.phase.challenge_slug)
     phase = lock_phase(session, found.phase_id)
     submission = lock_submission(session, found.id)
-    last = select(Evaluation.status).where(Evaluation.submission_id == submission.id)
-    if session.scalar(last.order_by(Evaluation.created_at.desc()).limit(1)) != Status.FAILED:
+    if last_evaluation(session, submission).status != Status.FAILED:
         raise Conflict("not-failed", "Only a submission whose last scoring failed can be retried.")
     version = version_of(session, phase, phase.latest_version)
     begin_evaluation(session, submission, version, may_run=True)

@@ -1,5 +1,7 @@
 import shutil
 
+import pytest
+
 from tests.support.servers import wait_for
 from tests.support.service import Service, phase_path, zipped
 
@@ -76,3 +78,21 @@ def test_a_changed_policy_or_scheme_rescores(embedded, cases, tmp_path):
     board = board_of_version(team, challenge, 2)
     assert (board["scheme"], board["rows"][0]["cases_missing"]) == ("2026-gli", 1)
     assert "global_dsc_wt" in team.ok("GET", f"/submissions/{refused['id']}")["summary"]["mean"]
+
+
+@pytest.mark.parametrize("limit", ["per_day", "total"])
+def test_a_correction_revives_refused_uploads_only_within_the_quota(
+    embedded, cases, tmp_path, limit
+):
+    partial = shutil.copytree(cases.folder / "good", tmp_path / "partial")
+    min(partial.iterdir()).unlink()
+    phase, team = {"quota": {limit: 2}}, embedded.team()
+    challenge = embedded.challenge(cases.references, phase=phase, missing="reject")
+    for content in (zipped(partial), zipped(partial), zipped(partial), cases.fair):
+        team.submit(challenge, content)
+
+    embedded.challenge(cases.references, slug=challenge, phase=phase)
+
+    board_of_version(team, challenge, 2)
+    newest_first = team.ok("GET", f"{phase_path(challenge)}/submissions")
+    assert [each["status"] for each in newest_first] == ["scored"] * 2 + ["invalid"] * 2

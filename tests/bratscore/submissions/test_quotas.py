@@ -83,6 +83,17 @@ def test_cancelling_frees_the_place_and_the_quota(idle, cases):
     assert team.upload(challenge, cases.good).status_code == 202
 
 
+def test_a_team_cannot_change_its_entry_by_cancelling_after_the_deadline(idle, cases):
+    challenge, team = idle.challenge(cases.references, phase={"slug": "test"}), idle.team()
+    path = f"/submissions/{team.upload(challenge, cases.good, 'test').json()['id']}/cancel"
+    idle.challenge(
+        cases.references, slug=challenge, phase={"slug": "test", "closes": in_seconds(0)}
+    )
+
+    assert team.post(path).json()["code"] == "phase-closed"
+    assert idle.organizer.ok("POST", path)["status"] == "cancelled"
+
+
 def test_polling_shows_the_place_in_the_queue(idle, cases):
     challenge, team = limited(idle, cases)
     first, second = (team.upload(challenge, cases.good).json() for _ in range(2))

@@ -78,7 +78,7 @@ def submission(
 def cancel(
     submission: Id, data: Data = None, server: Server = None, as_json: AsJson = False
 ) -> None:
-    """End a submission that is queued or running."""
+    """End a submission that is queued or running, or give up one that cannot be scored."""
     with organizing(data, server, as_json) as client:
         print_submission(client, client.cancel(submission), as_json)
 

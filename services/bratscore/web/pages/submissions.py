@@ -88,6 +88,9 @@ def submission_page(visit: Here, submission_id: str) -> Response:
         submission = find_submission(session, caller, submission_id)
         columns = ranked_columns(version_of(session, submission.phase, view.version))
         runs = list_runs(session, caller, submission_id) if view.image else []
+        retrying = view.status == Status.FAILED and (
+            actions.last_evaluation(session, submission).status in UNFINISHED
+        )
     rehearsals = [run.id for run in runs if run.stage == "rehearsal"]
     return render(
         visit,
@@ -99,6 +102,7 @@ def submission_page(visit: Here, submission_id: str) -> Response:
         log=read_log(visit.runtime, caller, rehearsals[-1])[-_LOG_CHARS:] if rehearsals else "",
         may_pick=_may_pick(caller, view, place.phase),
         unfinished=view.status in UNFINISHED,
+        retrying=retrying,
         body=result_body(visit.runtime, caller, view) if view.summary else None,
     )
 
