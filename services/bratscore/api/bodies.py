@@ -6,9 +6,12 @@ from collections.abc import AsyncIterator
 from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bratscore.problems import TimedOut, TooLarge
+from bratscore.api.dependencies import caller_of
+from bratscore.problems import TimedOut, TooLarge, Unauthenticated
+from bratscore.runtime import OUTAGES
 
-MAX_DOCUMENT_BYTES = 16 * 1024**2
+MAX_DOCUMENT_BYTES = 64 * 1024
+MAX_ORGANIZERS_DOCUMENT_BYTES = 16 * 1024**2  # a challenge lists every one of its files
 _STREAMS = "bratscore.streams"
 
 BINARY_SCHEMA = {"type": "string", "format": "binary"}
@@ -18,24 +21,42 @@ OCTET_STREAM_BODY = {
 
 
 class BodyLimit:
-    """FastAPI reads a JSON body or a form whole, before it knows who is asking."""
+    """FastAPI reads a JSON body or a form whole, before it knows who is asking.
+
+    Parsed, and with an error for each wrong item, a body takes hundreds of times its size.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         state = scope.setdefault("state", {})
-        received_bytes = 0
+        received_bytes, limit_bytes = 0, MAX_DOCUMENT_BYTES
 
         async def limited() -> Message:
-            nonlocal received_bytes
+            nonlocal received_bytes, limit_bytes
             message = await receive()
             received_bytes += len(message.get("body", b""))
-            if received_bytes > MAX_DOCUMENT_BYTES and not state.get(_STREAMS):
-                raise HTTPException(413, f"The body is over {MAX_DOCUMENT_BYTES:,} bytes.")
+            if state.get(_STREAMS):
+                return message
+            if received_bytes > limit_bytes == MAX_DOCUMENT_BYTES:
+                limit_bytes = await _limit_of_sender(Request(scope))
+            if received_bytes > limit_bytes:
+                raise HTTPException(413, f"The body is over {limit_bytes:,} bytes.")
             return message
 
         await self.app(scope, limited, send)
+
+
+async def _limit_of_sender(request: Request) -> int:
+    """Raises only HTTPException: FastAPI reports any other as a body that it cannot parse."""
+    try:
+        caller = await caller_of(request)
+    except Unauthenticated as refusal:
+        raise HTTPException(401, refusal.detail) from refusal
+    except OUTAGES as outage:
+        raise HTTPException(503, "The database is unavailable. Try again.") from outage
+    return MAX_ORGANIZERS_DOCUMENT_BYTES if caller.is_organizer else MAX_DOCUMENT_BYTES
 
 
 def too_large(limit_bytes: int) -> TooLarge:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.concurrency import run_in_threadpool
 
 from bratscore.accounts.caller import ANONYMOUS, Caller
 from bratscore.accounts.tokens import authenticate
@@ -13,6 +14,7 @@ from bratscore.runtime import Runtime
 
 API = "/api/v1"
 PHASE = "/challenges/{challenge}/phases/{phase}"
+_bearer = HTTPBearer(auto_error=False)
 
 
 # Those that never block are async, which spares each request a trip through the thread pool.
@@ -45,13 +47,22 @@ Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 def current_caller(
     db: Db,
-    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
 ) -> Caller:
     """Each feature checks for itself what this caller may do."""
     if bearer is None:
         return ANONYMOUS
     with db.read() as session:
         return authenticate(session, bearer.credentials)
+
+
+async def caller_of(request: Request) -> Caller:
+    """For code that runs before a route's dependencies do."""
+    if as_operator := request.app.dependency_overrides.get(current_caller):
+        operator: Caller = as_operator()
+        return operator
+    database = request.app.state.runtime.database
+    return await run_in_threadpool(current_caller, database, await _bearer(request))
 
 
 Who = Annotated[Caller, Depends(current_caller)]
