@@ -20,6 +20,7 @@ from bratscore.accounts.schemas import (
 )
 from bratscore.accounts.teams import ensure_team, manages
 from bratscore.accounts.tokens import (
+    access_ends_at,
     hash_secret,
     issue_own_token,
     issue_token,
@@ -41,6 +42,9 @@ def invite(session: Session, caller: Caller, roles: Roles, base_url: str) -> Iss
     """A site organizer's invitation without a role lets an existing user set a new password."""
     caller.require_signed_in()
     caller = reauthenticate(session, caller)
+    if not caller.is_organizer and access_ends_at(session, caller):
+        # Or its holder could invite a second address of their own, whose access would not end.
+        raise Forbidden("token-expires", "A token that expires cannot invite. Ask an organizer.")
     if roles.site_organizer or not (roles.team or roles.organizer_of):
         caller.require_site_organizer()
     if roles.organizer_of:
@@ -48,7 +52,7 @@ def invite(session: Session, caller: Caller, roles: Roles, base_url: str) -> Iss
         find_challenge(session, caller, roles.organizer_of)
     team = ensure_team(session, caller, roles.team) if roles.team else None
     if team is not None:
-        if not manages(caller, team):
+        if not manages(session, caller, team):
             raise Forbidden("not-your-team", "Only the team or a site organizer may invite to it.")
         pending = open_invitations().where(Invitation.team_id == team.id).subquery()
         if (session.scalar(select(func.count()).select_from(pending)) or 0) >= MAX_OPEN_PER_TEAM:

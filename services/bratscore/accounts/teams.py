@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from sqlalchemy import or_, select
+from sqlalchemy import exists, or_, select
 from sqlalchemy.orm import Session, selectinload
 
 from bratscore.accounts.caller import Caller
@@ -11,8 +11,10 @@ from bratscore.accounts.pending import end_invitations
 from bratscore.accounts.schemas import TeamView, UserView
 from bratscore.accounts.tokens import lock_user
 from bratscore.audit.log import record
+from bratscore.challenges.models import Phase
 from bratscore.database.engine import insert_new
 from bratscore.problems import Conflict, NotFound
+from bratscore.submissions.models import Submission
 
 
 def _name_key(name: str) -> str:
@@ -48,10 +50,18 @@ def create_team(session: Session, caller: Caller, name: str) -> TeamView:
     return _team_view(ensure_team(session, caller, name))
 
 
-def manages(caller: Caller, team: Team) -> bool:
-    """Teams span challenges, so one challenge's organizer manages only the teams that they made."""
-    made_it = caller.is_organizer and team.created_by == caller.name
-    return caller.site_organizer or made_it or team.id == caller.team_id
+def manages(session: Session, caller: Caller, team: Team) -> bool:
+    """Teams span challenges, so one challenge's organizer manages only the teams that they made.
+
+    That ends when the team submits elsewhere: by joining it they could read those submissions.
+    """
+    if caller.site_organizer or team.id == caller.team_id:
+        return True
+    if not caller.is_organizer or team.created_by != caller.name:
+        return False
+    others = select(Phase.id).where(Phase.challenge_slug.not_in(caller.challenges))
+    elsewhere = exists().where(Submission.team_id == team.id, Submission.phase_id.in_(others))
+    return not session.scalar(select(elsewhere))
 
 
 def list_teams(session: Session, caller: Caller) -> list[TeamView]:
@@ -60,13 +70,13 @@ def list_teams(session: Session, caller: Caller) -> list[TeamView]:
     if not caller.site_organizer:
         query = query.where(or_(Team.id == caller.team_id, Team.created_by == caller.name))
     teams = session.scalars(query.order_by(Team.name_key))
-    return [_team_view(team) for team in teams if manages(caller, team)]
+    return [_team_view(team) for team in teams if manages(session, caller, team)]
 
 
 def remove_member(session: Session, caller: Caller, team_id: str, user_id: str) -> None:
     caller.require_signed_in()
     team = session.get(Team, team_id)
-    if team is None or not manages(caller, team):
+    if team is None or not manages(session, caller, team):
         raise NotFound("team member")
     user = lock_user(session, user_id)
     if user.team_id != team.id:

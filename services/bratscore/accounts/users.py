@@ -12,7 +12,7 @@ from bratscore.accounts.tokens import issue_token, lock_user, revoke_all
 from bratscore.audit.log import record
 from bratscore.challenges.access import find_challenge
 from bratscore.database.engine import insert_new
-from bratscore.problems import Conflict
+from bratscore.problems import Conflict, NotFound
 
 
 def user_with_email(session: Session, email: str) -> User | None:
@@ -82,6 +82,9 @@ def remove_organizer(session: Session, caller: Caller, user_id: str, challenge: 
     """Take away the role for one challenge or, with none named, for the site."""
     caller.require_site_organizer()
     user = lock_user(session, user_id)
+    challenges = {each.challenge for each in user.organizes}
+    if not (user.site_organizer if challenge is None else challenge in challenges):
+        raise NotFound("role of this user")
     end_invitations(session, Invitation.invited_by == user.email)
     if challenge is None:
         user.site_organizer = False

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 from bratscore.accounts.caller import Caller
 from bratscore.audit.models import AuditEvent
+from bratscore.challenges.access import find_challenge
 from bratscore.schemas import View
 
 
@@ -32,6 +33,7 @@ def list_events(
     caller.require_organizer(challenge)
     query = select(AuditEvent).order_by(AuditEvent.id.desc()).limit(limit)
     if challenge is not None:
+        find_challenge(session, caller, challenge)  # a typo must not look like a clean record
         query = query.where(AuditEvent.challenge == challenge)
     elif not caller.site_organizer:
         query = query.where(AuditEvent.challenge.in_(caller.challenges))

@@ -79,7 +79,9 @@ def require_open(phase: Phase, at: datetime) -> None:
         detail = f"The phase opens at {rules.opens.isoformat()}."
         raise Forbidden("phase-not-open", detail, retry_at=rules.opens)
     if state == "closed":
-        when = f"at {rules.closes.isoformat()}" if rules.closes else "when its ranking came out"
+        when = "when its ranking came out"
+        if rules.closes and at > rules.closes:
+            when = f"at {rules.closes.isoformat()}"
         raise Forbidden("phase-closed", f"The phase closed {when}.")
 
 

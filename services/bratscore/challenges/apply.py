@@ -1,5 +1,7 @@
 """Creates or updates a challenge from its file. Nothing changes unless all of it is usable."""
 
+import hashlib
+import json
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
@@ -44,9 +46,21 @@ def apply_challenge(runtime: Runtime, caller: Caller, application: Application) 
             for position, each in enumerate(checked)
         ]
         details = definition.model_dump(mode="json", exclude_none=True)
-        record(session, caller, "challenge.applied", definition.slug, definition=details)
+        digests = _folder_digests(application)
+        record(session, caller, "challenge.applied", definition.slug, definition=details, **digests)
     findings = group_findings(finding for each in checked for finding in each.warnings)
     return Applied(challenge=definition.slug, phases=phases, findings=findings)
+
+
+def _folder_digests(application: Application) -> dict[str, str]:
+    """So that the audit log shows a change of the files, which the challenge file does not."""
+    return {
+        f"{phase}/{key}": hashlib.sha256(
+            json.dumps(sorted((file.name, file.sha256) for file in files)).encode()
+        ).hexdigest()[:16]
+        for phase, folders in application.folders.items()
+        for key, files in folders.items()
+    }
 
 
 def _require_files(store: Store, application: Application) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from bratscore.accounts.caller import Caller
+from bratscore.audit.log import record
 from bratscore.challenges.basis import load_basis
 from bratscore.runtime import Runtime
 from bratscore.scoring.models import Evaluation
@@ -27,7 +28,17 @@ def result_body(runtime: Runtime, caller: Caller, view: SubmissionView) -> Marku
     with runtime.database.read() as session:
         evaluation = scored_evaluation(session, caller, view.id, view.version)
         previous_id = _previous_id(session, evaluation)
-    return _body(runtime, evaluation.id, previous_id, reveal=caller.organizes(view.challenge))
+    reveal = caller.organizes(view.challenge)
+    if reveal and _has_subjects(runtime, evaluation):
+        details = {"phase": view.phase, "submission": view.id}
+        with runtime.database.write() as session:
+            record(session, caller, "reference.read", view.challenge, **details)
+    return _body(runtime, evaluation.id, previous_id, reveal=reveal)
+
+
+def _has_subjects(runtime: Runtime, evaluation: Evaluation) -> bool:
+    """A CSV task's figures for organizers have a point for each subject, and so show its label."""
+    return any(spec.subjects for spec in load_basis(runtime, evaluation.version_id).manifest.cases)
 
 
 def _previous_id(session: Session, evaluation: Evaluation) -> str | None:

@@ -81,3 +81,22 @@ def test_a_challenges_organizer_cannot_invite_into_a_team_that_others_made(embed
     into = {"email": organizer.email, "team": embedded.team().team}
     assert organizer.post("/invitations", json=into).status_code == 403
     assert organizer.post("/invitations", json=into | {"team": "Made by me"}).status_code == 201
+
+
+def test_a_teams_maker_cannot_join_it_to_read_another_challenges_submissions(embedded, cases):
+    own, other = (embedded.challenge(cases.references) for _ in range(2))
+    organizer = embedded.user(organizer_of=own)
+    team = embedded.team(organizer.ok("POST", "/teams", json={"name": "In two challenges"})["name"])
+    team.upload(own, cases.good)
+    organizer.ok("POST", "/invitations", json={"email": "mate@example.org", "team": team.team})
+
+    team.upload(other, cases.good)
+
+    into = {"email": organizer.email, "team": team.team}
+    assert organizer.post("/invitations", json=into).json()["code"] == "not-your-team"
+
+
+def test_an_expiring_token_cannot_invite_a_lasting_second_account(embedded):
+    user = embedded.user(team="Passing", expires_at=in_hours(1))
+    into = {"email": "myself-again@example.org", "team": "Passing"}
+    assert user.post("/invitations", json=into).json()["code"] == "token-expires"

@@ -108,3 +108,14 @@ def test_reading_a_reference_is_audited(embedded, cases):
     event = organizer.ok("GET", "/audit", params={"challenge": challenge})[0]
     assert (event["actor"], event["action"]) == (organizer.email, "reference.read")
     assert event["details"]["file"] == file["name"]
+
+
+def test_a_file_that_loses_its_kind_does_not_unseal_a_test_phase(embedded, cases):
+    challenge, team = embedded.challenge(cases.references), embedded.team()
+    team.submit(challenge, cases.good)
+    embedded.challenge(cases.references, slug=challenge, phase={"kind": "test"})
+
+    with pytest.raises(ApiError, match="must keep `kind: test`"):
+        embedded.challenge(cases.references, slug=challenge)
+
+    assert team.get(f"{phase_path(challenge)}/leaderboard").json()["code"] == "sealed"
