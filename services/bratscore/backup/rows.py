@@ -31,6 +31,8 @@ def _decode(column: Column[Any], value: Any) -> Any:
         return datetime.fromisoformat(value)
     if value is not None and isinstance(column.type, LargeBinary):
         return base64.b64decode(value)
+    if isinstance(value, str):
+        return value.replace("\0", "\N{REPLACEMENT CHARACTER}")  # SQLite alone can hold a NUL
     return value
 
 

@@ -2,9 +2,9 @@ import json
 import zipfile
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import Column, MetaData, Table, Text, select
 
-from bratscore.backup.rows import data_tables, dump_rows
+from bratscore.backup.rows import data_tables, dump_rows, load_rows
 from bratscore.scoring.plan import plan
 from bratscore.work.attempt import Attempt
 from bratscore.work.jobs import claim
@@ -73,6 +73,14 @@ def test_an_embedded_service_moves_to_the_deployed_setting_and_back(source, serv
         assert embedded.admin("restore", tmp_path / "second.zip").returncode == 0
         assert rows_of(embedded) == expected
         assert User(embedded.url, team.token).board(challenge) == board
+
+
+def test_a_nul_that_sqlite_took_does_not_stop_a_move_to_postgresql(deployed):
+    notes = Table("notes", MetaData(), Column("text", Text), prefixes=["TEMPORARY"])
+    with deployed.runtime.database.engine.connect() as connection:  # never committed
+        notes.create(connection)
+        load_rows(connection, notes, [json.dumps({"text": "a\0b"}).encode()])
+        assert connection.scalar(select(notes)) == "a\ufffdb"
 
 
 def test_nothing_is_overwritten(source):
