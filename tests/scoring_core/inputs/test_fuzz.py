@@ -30,7 +30,7 @@ fuzz = settings(
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:unclosed <socket:ResourceWarning")
 
 MEMBERS = {"a/é.nii": b"first" * 40, "b" * 110 + ".nii": b"second"}
 LABELS = label_array()

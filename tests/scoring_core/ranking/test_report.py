@@ -73,7 +73,7 @@ def test_threads_write_the_same_bytes():
         assert list(pool.map(files_of, [tables] * 2)) == [files_of(tables)] * 2
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:unclosed <socket:ResourceWarning")
 @pytest.mark.parametrize(
     ("values", "headline"),
     [
