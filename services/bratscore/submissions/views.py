@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from bratscore.accounts.caller import Caller
 from bratscore.accounts.teams import team_named
-from bratscore.challenges.access import PhaseName, find_phase, is_sealed
+from bratscore.challenges.access import PhaseName, find_phase, follows_published, is_sealed
 from bratscore.containers.runs import RUNNER_QUEUE
 from bratscore.schemas import decode_cells, encode_cells
 from bratscore.scoring.models import Evaluation
@@ -53,7 +53,16 @@ _BEFORE_HIDDEN_RUN = {
 }
 
 
-def _brief(submission: Submission, final: bool) -> SubmissionBrief:
+def _shown_status(session: Session, caller: Caller, submission: Submission) -> Status:
+    """A published result stands for its team, whatever an unpublished version makes of it."""
+    ended_otherwise = submission.status in (Status.INVALID, Status.CANCELLED)
+    as_published = ended_otherwise and follows_published(submission.phase, caller)
+    if as_published and shown_evaluation(session, caller, submission):
+        return Status.SCORED
+    return Status(submission.status)
+
+
+def _brief(submission: Submission, status: Status, final: bool) -> SubmissionBrief:
     return SubmissionBrief(
         id=submission.id,
         challenge=submission.phase.challenge_slug,
@@ -62,7 +71,7 @@ def _brief(submission: Submission, final: bool) -> SubmissionBrief:
         submitted_by=submission.submitted_by,
         filename=submission.filename,
         arrived_at=submission.arrived_at,
-        status=submission.status,
+        status=status,
         finished_at=submission.finished_at,
         final=final,
     )
@@ -89,12 +98,13 @@ def list_submissions(
         query = query.where(Submission.status == status)
     is_final = exists().where(FinalEntry.submission_id == Submission.id)
     page = query.add_columns(is_final).order_by(Submission.arrived_at.desc(), Submission.id)
-    return [_brief(*row) for row in session.execute(page.limit(limit).offset(offset))]
+    rows = session.execute(page.limit(limit).offset(offset)).all()
+    return [_brief(each, _shown_status(session, caller, each), final) for each, final in rows]
 
 
 def submission_view(session: Session, caller: Caller, submission_id: str) -> SubmissionView:
     submission = find_submission(session, caller, submission_id)
-    status = Status(submission.status)
+    status = _shown_status(session, caller, submission)
     # The row read first decides, so a result that lands between the two reads waits a poll.
     shown = shown_evaluation(session, caller, submission) if status is Status.SCORED else None
     evaluation = shown or session.get_one(Evaluation, submission.evaluation_id)
@@ -111,7 +121,7 @@ def submission_view(session: Session, caller: Caller, submission_id: str) -> Sub
     workers = live_slots(session, queue) if status in UNFINISHED else None
     final = session.scalar(select(exists().where(FinalEntry.submission_id == submission.id)))
     return SubmissionView(
-        **dict(_brief(submission, bool(final))),
+        **dict(_brief(submission, status, bool(final))),
         sha256=submission.sha256,
         size_bytes=submission.size_bytes,
         image=image,

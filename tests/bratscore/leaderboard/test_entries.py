@@ -128,3 +128,19 @@ def test_a_team_whose_entry_a_new_version_makes_invalid_is_named(service, cases,
     assert organizer.ok("POST", f"/submissions/{entry['id']}/cancel")["findings"]
     (ranked,) = preview(service, challenge, "test").json()["entries"]
     assert ranked["team"] == whole.team
+
+
+def test_a_published_result_stands_while_a_new_version_is_unpublished(embedded, cases, tmp_path):
+    partial = shutil.copytree(cases.folder / "good", tmp_path / "partial")
+    min(partial.iterdir()).unlink()
+    challenge, team = embedded.challenge(cases.references, phase={"slug": "test"}), embedded.team()
+    path = f"/submissions/{team.submit(challenge, zipped(partial), 'test')['id']}"
+    ranking = preview(embedded, challenge, "test").json()["id"]
+    embedded.organizer.ok("POST", f"/rankings/{ranking}/publish")
+    published = team.ok("GET", path), team.ok("GET", "/submissions"), team.board(challenge, "test")
+
+    embedded.challenge(cases.references, slug=challenge, phase={"slug": "test"}, missing="reject")
+
+    wait_for(lambda: embedded.organizer.ok("GET", path)["status"] == "invalid")
+    now = team.ok("GET", path), team.ok("GET", "/submissions"), team.board(challenge, "test")
+    assert now == published
