@@ -102,7 +102,9 @@ def _summary(result: Result) -> dict[str, object]:
 
 
 def _board_row(basis: Basis, evaluation: Evaluation, result: Result) -> LeaderboardRow:
-    means = board_means(result, basis.scheme.columns)
+    means = board_means(
+        result, [each for each in basis.scheme.columns if each.name in basis.ranked]
+    )
     return LeaderboardRow(
         evaluation_id=evaluation.id,
         version_id=evaluation.version_id,

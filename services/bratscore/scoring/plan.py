@@ -15,6 +15,7 @@ from bratscore.scoring.packs import Batch, PackedCase, write_pack
 from bratscore.scoring.predictions import open_predictions
 from bratscore.submissions.models import Status
 from bratscore.work.attempt import Attempt
+from bratscore.work.jobs import live_slots
 from scoring_core.findings import Refused
 from scoring_core.records import CaseFiles, CaseOutcome, CaseSpec
 
@@ -62,12 +63,15 @@ class _Planner:
         keys = {case.id: self._keys(case) for case in cases}
         with self.attempt.runtime.database.read() as session:
             known = known_cases(session, self.team_id, keys)
+            workers = max(live_slots(session), 1)
         to_do = [
             case
             for case in cases
             if case.id not in known and keys[case.id].named not in self.outcomes
         ]
-        for group in _groups(to_do, self.attempt.runtime.settings.batch_cases):
+        # Even a few changed cases are shared among the workers.
+        size = min(self.attempt.runtime.settings.batch_cases, math.ceil(len(to_do) / workers))
+        for group in _groups(to_do, size):
             self.batches.append(self._pack(group, keys))
         return keys
 
