@@ -45,7 +45,8 @@ def test_the_audit_notices_each_kind_of_damage(stack, ledger):
         "lost": {unknown.id, no_csv.id, no_row.id},
         "stuck": {stuck.id},
         "doubled": {twice.id, recounted.id},
-        "wrong": {other_csv.id, other_means.id, backwards.id, no_row.id},
+        # The last two for their place on the board: one is absent, and one is not scored.
+        "wrong": {other_csv.id, other_means.id, backwards.id, no_row.id, stuck.id},
     }
     assert "packs/forgotten/pack" in ledger.leftovers()
     stack.in_store("store.delete_prefix('packs/forgotten')")

@@ -34,6 +34,7 @@ create or replace function watch.fault() returns trigger language plpgsql as
   'begin insert into watch.faults values (new.submission_id, new.error); return null; end';
 create or replace trigger watch after insert or update of status on submissions
   for each row execute function watch.status();
+commit;  -- holding both tables' locks could deadlock with a worker
 create or replace trigger watch after update on jobs for each row
   when (old.lease_token is not null and new.lease_token is null) execute function watch.fault();
 """
