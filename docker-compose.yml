@@ -29,7 +29,10 @@ services:
 
   migrate:
     extends: {file: deploy/role.yml, service: role}
-    build: .  # the one image of every role
+    build:  # the one image of every role
+      context: .
+      args:
+        PYTHON_IMAGE: ${PYTHON_IMAGE:-python:3.12-slim}
     command: [migrate]
     restart: "no"
     networks: [backend]
