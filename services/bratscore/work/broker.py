@@ -28,7 +28,7 @@ def _folder_broker(data: Path) -> dict[str, Any]:
     folder.mkdir(exist_ok=True)
     options = dict.fromkeys(("data_folder_in", "data_folder_out", "control_folder"), str(folder))
     return {
-        "broker_url": "filesystem://",
+        "broker_url": "filesystem://localhost",
         "broker_transport": "bratscore.work.folder_transport:Transport",
         "broker_transport_options": {**options, "polling_interval": 0.02},
         # On a polled transport, a worker at its prefetch limit sleeps for two seconds.
