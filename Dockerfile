@@ -24,7 +24,8 @@ USER 10001
 # Compiled here, so that a new worker scores at once. Numba finds them again by the source's path.
 FROM dependencies AS kernels
 COPY --chown=10001 scoring_core /app/scoring_core
-RUN python -m scoring_core.segmentation.warming
+RUN python -c 'from scoring_core import schemes; \
+    [schemes.load_scheme(name).warm_up() for name in schemes.bundled_names()]'
 
 FROM ${PYTHON_IMAGE} AS package
 COPY . /source
