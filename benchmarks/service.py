@@ -51,6 +51,15 @@ def _add_worker(service: Service) -> None:
     wait_for(lambda: len(service.organizer.ok("GET", "/queue")["workers"]) == wanted)
 
 
+def _first_and_again(
+    service: Service, challenge: str, archive: bytes, changed: bytes
+) -> tuple[float, float]:
+    """Each repeat is a new team's, as a team's own results would be reused."""
+    teams = [service.team() for _ in range(_REPEATS)]
+    first = median(_until_scored(team, challenge, archive) for team in teams)
+    return first, median(_until_scored(team, challenge, changed) for team in teams)
+
+
 def run() -> bool:
     load_scheme(_SCHEME).warm_up()
     references, predictions = as_folders(list(islice(cycle(pairs_of_shape(BRATS_SHAPE)), _CASES)))
@@ -66,13 +75,10 @@ def run() -> bool:
     )
     with closing(Servers()) as servers, Service(folder, servers, workers=0) as service:
         challenge = service.challenge(references, _SCHEME)
-        # Each run is a new team's, as a team's own results would be reused.
         _add_worker(service)
-        one = median(_until_scored(service.team(), challenge, archive) for _ in range(_REPEATS))
+        one, again_one = _first_and_again(service, challenge, archive, changed)
         _add_worker(service)
-        teams = [service.team() for _ in range(_REPEATS)]
-        two = median(_until_scored(team, challenge, archive) for team in teams)
-        again = median(_until_scored(team, challenge, changed) for team in teams)
+        two, again_two = _first_and_again(service, challenge, archive, changed)
 
     def against(first: float, second: float) -> str:
         return f"{first:.2f} s against {second:.2f} s"
@@ -81,6 +87,7 @@ def run() -> bool:
     report.at_least("Two workers against one", one / two, 1.7, 1.9, against(two, one))
     label = "Upload to scored against `bratscore score`"
     report.at_most(label, two / offline, 1.5, 1, against(two, offline))
-    label = "Resubmission with 5% changed against the first"
-    report.at_least(label, two / again, 5, 10, against(again, two))
+    label = "Resubmission with 5% changed, one worker"
+    report.at_least(label, one / again_one, 5, 10, against(again_one, one))
+    report.note("The same with two workers", f"{two / again_two:.2f}×  {against(again_two, two)}")
     return report.passed

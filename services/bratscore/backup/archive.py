@@ -145,9 +145,10 @@ def _restore_rows(connection: Connection, archive: zipfile.ZipFile, revision: st
 
 def _requeue_unfinished(session: Session) -> None:
     """Batches are not backed up, so their evaluations are planned again."""
-    batches = select(Job.evaluation_id, Job.background).where(Job.kind == "batch").distinct()
-    interrupted = session.execute(batches).all()
-    session.execute(delete(Job).where(Job.kind == "batch"))
+    scoring = Job.kind.in_(("plan", "batch"))
+    under_way = select(Job.evaluation_id, Job.background).where(scoring).distinct()
+    interrupted = session.execute(under_way).all()
+    session.execute(delete(Job).where(scoring))
     session.execute(update(Job).where(Job.lease_token.is_not(None)).values(lease_until=utcnow()))
     for evaluation_id, background in interrupted:
         submission = session.get_one(Evaluation, evaluation_id).submission

@@ -68,4 +68,5 @@ def queue_next(
         submission=evaluation.submission,
         evaluation_id=evaluation.id,
         background=attempt.lease.background,
+        at_once=not batches,
     )

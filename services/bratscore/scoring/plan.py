@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from sqlalchemy import delete, select
+
 from bratscore.challenges.basis import Basis, load_basis
 from bratscore.database.columns import new_id
 from bratscore.scoring.batch import queue_next, score_one
@@ -16,6 +18,7 @@ from bratscore.scoring.predictions import open_predictions
 from bratscore.submissions.models import Status
 from bratscore.work.attempt import Attempt
 from bratscore.work.jobs import live_slots
+from bratscore.work.models import Job
 from scoring_core.findings import Refused
 from scoring_core.records import CaseFiles, CaseOutcome, CaseSpec
 
@@ -23,14 +26,18 @@ _MAX_PACK_BYTES = 64 * 1024**2
 _MAX_VOXEL_BYTES = 8
 _HEADER_BYTES = 1024**2
 _OPENING_SECONDS = 900
+_QUEUE_GROWTH = 5  # packing is many times faster than scoring, so few hand-overs are enough
 
 
 def plan(attempt: Attempt) -> None:
     runtime, evaluation_id = attempt.runtime, attempt.lease.evaluation_id
+    its_batches = (Job.evaluation_id == evaluation_id, Job.kind == "batch")
     with attempt.fenced() as session:
         evaluation = session.get_one(Evaluation, evaluation_id)
         mark_running(evaluation)
         submission = evaluation.submission
+        # What an earlier attempt queued is planned again, and what it got scored is reused.
+        session.execute(delete(Job).where(*its_batches))
     planner = _Planner(attempt, load_basis(runtime, evaluation.version_id), submission.team_id)
     attempt.step("opening the archive", _OPENING_SECONDS)
     try:
@@ -46,9 +53,9 @@ def plan(attempt: Attempt) -> None:
         evaluation = session.get_one(Evaluation, evaluation_id)
         evaluation.plan = Plan(findings=predictions.findings, cases=keys).model_dump(mode="json")
         evaluation.cases_total = sum(map(len, keys.values()))
-        to_do = sum(len(batch.cases) for batch in planner.batches)
-        evaluation.cases_done = evaluation.cases_total - to_do
-        queue_next(session, attempt, evaluation, planner.batches)
+        queue_next(session, attempt, evaluation, planner.batches[planner.queued :])
+        left = session.scalars(select(Job.payload).where(*its_batches))
+        evaluation.cases_done = evaluation.cases_total - sum(len(each["cases"]) for each in left)
 
 
 @dataclass
@@ -57,6 +64,7 @@ class _Planner:
     basis: Basis
     team_id: str
     batches: list[Batch] = field(default_factory=list)
+    queued: int = 0  # the first batches, which idle workers get while the rest is being packed
     outcomes: dict[str, CaseOutcome] = field(default_factory=dict)  # of cases settled here
 
     def add(self, cases: Sequence[CaseFiles]) -> dict[str, OutcomeKeys]:
@@ -72,8 +80,16 @@ class _Planner:
         # Even a few changed cases are shared among the workers.
         size = min(self.attempt.runtime.settings.batch_cases, math.ceil(len(to_do) / workers))
         for group in _groups(to_do, size):
+            if workers > 1 and len(self.batches) >= max(workers - 1, _QUEUE_GROWTH * self.queued):
+                self._queue_early()
             self.batches.append(self._pack(group, keys))
         return keys
+
+    def _queue_early(self) -> None:
+        with self.attempt.fenced() as session:
+            evaluation = session.get_one(Evaluation, self.attempt.lease.evaluation_id)
+            queue_next(session, self.attempt, evaluation, self.batches[self.queued :])
+        self.queued = len(self.batches)
 
     def _keys(self, case: CaseFiles) -> OutcomeKeys:
         """A case that cannot be copied is judged where it lies, for the command line's findings."""

@@ -9,7 +9,7 @@ from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, payload: object, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: object, **kwargs: Any) -> None:  # type: ignore[override]
         draft = Path(self.data_folder_out, uuid.uuid4().hex)
         draft.write_text(dumps(payload))
         draft.rename(f"{draft}.{queue}.msg")

@@ -37,17 +37,18 @@ def enqueue(
     evaluation_id: str | None = None,
     background: bool = False,
     queue: str = SCORING_QUEUE,
+    at_once: bool = False,
 ) -> None:
     """Add a job for each payload.
 
     A team's jobs take consecutive turns from the turn now being served, so teams alternate
-    however much one of them has queued.
+    however much one of them has queued. A short job that ends a submission goes `at_once`.
     """
     team_id = submission.team_id if submission else None
     peers = (Job.queue == queue, Job.background == background)
     serving = session.scalar(select(func.min(Job.turn)).where(*peers, Job.attempts == 0)) or 0
     own_last = session.scalar(select(func.max(Job.turn)).where(*peers, Job.team_id == team_id))
-    first_turn = serving if own_last is None else max(serving, own_last + 1)
+    first_turn = serving if own_last is None or at_once else max(serving, own_last + 1)
     session.add_all(
         Job(
             kind=kind,

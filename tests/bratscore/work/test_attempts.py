@@ -76,3 +76,34 @@ def test_only_scratch_folders_that_nobody_holds_are_removed(tmp_path):
 
         assert set(tmp_path.iterdir()) == {new, foreign, held}
     assert not held.exists()
+
+
+def test_a_plan_that_breaks_off_after_handing_out_a_batch_counts_each_case_once(
+    unmanned, cases, monkeypatch
+):
+    team, challenge = unmanned.team(), unmanned.challenge(cases.references)
+    submission = team.upload(challenge, cases.good).json()["id"]
+    store, stored = unmanned.runtime.store, []
+    put = store.put
+
+    def fail_at_the_second_pack(key, content):
+        stored.append(key)
+        if len(stored) == 2:
+            raise OSError("the disk is full")
+        put(key, content)
+
+    monkeypatch.setattr("bratscore.scoring.plan.live_slots", lambda _: 2)
+    monkeypatch.setattr(store, "put", fail_at_the_second_pack)
+
+    worker_of(unmanned).work()
+    assert team.ok("GET", f"/submissions/{submission}")["progress"]["cases_done"] == 2
+    with unmanned.runtime.database.write() as session:
+        session.execute(update(Job).values(not_before=utcnow()))
+    worker_of(unmanned).work()
+
+    result, quiet = team.wait(submission), unmanned.team()
+    assert result["progress"] == {"cases_done": 6, "cases_total": 6}
+    undisturbed = quiet.upload(challenge, cases.good).json()["id"]
+    worker_of(unmanned).work()
+    assert result["summary"] == quiet.wait(undisturbed)["summary"]
+    assert store.keys("packs") == []
