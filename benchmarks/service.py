@@ -2,12 +2,13 @@
 
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from datetime import datetime
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks.support.cases import BRATS_SHAPE, as_folders, pairs_of_shape, scratch
 from benchmarks.support.report import Report
@@ -24,16 +25,28 @@ def _seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _until_scored(team: User, challenge: str, archive: bytes) -> float:
-    """From the first byte sent to the moment that the service records as the end."""
+class Times(NamedTuple):
+    """Seconds until the moment that the service records as the end."""
+
+    from_first_byte: float
+    from_reply: float  # all that workers can shorten
+
+
+def _until_scored(team: User, challenge: str, archive: bytes) -> Times:
     start = time.time()
     submission = team.upload(challenge, archive).json()
+    replied = time.time()
     while submission["status"] in ("queued", "running"):
-        time.sleep(0.25)
+        time.sleep(1)  # as Retry-After asks
         submission = team.ok("GET", f"/submissions/{submission['id']}")
     if submission["cases_scored"] != _CASES:
         raise RuntimeError(submission)
-    return datetime.fromisoformat(submission["finished_at"]).timestamp() - start
+    end = datetime.fromisoformat(submission["finished_at"]).timestamp()
+    return Times(end - start, end - replied)
+
+
+def _medians(runs: Iterable[Times]) -> Times:
+    return Times(*map(median, zip(*runs, strict=True)))
 
 
 def _with_changes(predictions: Path) -> bytes:
@@ -53,11 +66,11 @@ def _add_worker(service: Service) -> None:
 
 def _first_and_again(
     service: Service, challenge: str, archive: bytes, changed: bytes
-) -> tuple[float, float]:
+) -> tuple[Times, Times]:
     """Each repeat is a new team's, as a team's own results would be reused."""
     teams = [service.team() for _ in range(_REPEATS)]
-    first = median(_until_scored(team, challenge, archive) for team in teams)
-    return first, median(_until_scored(team, challenge, changed) for team in teams)
+    first = _medians(_until_scored(team, challenge, archive) for team in teams)
+    return first, _medians(_until_scored(team, challenge, changed) for team in teams)
 
 
 def run() -> bool:
@@ -79,15 +92,23 @@ def run() -> bool:
         one, again_one = _first_and_again(service, challenge, archive, changed)
         _add_worker(service)
         two, again_two = _first_and_again(service, challenge, archive, changed)
-
-    def against(first: float, second: float) -> str:
-        return f"{first:.2f} s against {second:.2f} s"
-
     report = Report()
-    report.at_least("Two workers against one", one / two, 1.7, 1.9, against(two, one))
-    label = "Upload to scored against `bratscore score`"
-    report.at_most(label, two / offline, 1.5, 1, against(two, offline))
-    label = "Resubmission with 5% changed, one worker"
-    report.at_least(label, one / again_one, 5, 10, against(again_one, one))
-    report.note("The same with two workers", f"{two / again_two:.2f}×  {against(again_two, two)}")
+    label, shared = "Two workers against one, from the 202", one.from_reply / two.from_reply
+    report.at_least(label, shared, 1.7, 1.9, _against(two.from_reply, one.from_reply))
+    report.note("  the upload included", _speed_up(two, one))
+    label, online = "Upload to scored against `bratscore score`", two.from_first_byte
+    report.at_most(label, online / offline, 1.5, 1, _against(online, offline))
+    first, again = one.from_first_byte, again_one.from_first_byte
+    label = "Resubmission with 5% changed, the upload included"
+    report.at_least(label, first / again, 5, 10, _against(again, first))
+    report.note("  with two workers", _speed_up(again_two, two))
     return report.passed
+
+
+def _against(seconds: float, other_seconds: float) -> str:
+    return f"{seconds:.2f} s against {other_seconds:.2f} s"
+
+
+def _speed_up(fast: Times, slow: Times) -> str:
+    ratio = slow.from_first_byte / fast.from_first_byte
+    return f"{ratio:.2f}×".ljust(18) + _against(fast.from_first_byte, slow.from_first_byte)

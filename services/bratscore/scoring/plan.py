@@ -26,7 +26,8 @@ _MAX_PACK_BYTES = 64 * 1024**2
 _MAX_VOXEL_BYTES = 8
 _HEADER_BYTES = 1024**2
 _OPENING_SECONDS = 900
-_QUEUE_GROWTH = 5  # packing is many times faster than scoring, so few hand-overs are enough
+_SLICE_GROWTH = 10  # about how much faster a case is packed than scored
+_MIN_BATCH_CASES = 5  # below this, a job costs more than sharing it saves
 
 
 def plan(attempt: Attempt) -> None:
@@ -38,10 +39,12 @@ def plan(attempt: Attempt) -> None:
         submission = evaluation.submission
         # What an earlier attempt queued is planned again, and what it got scored is reused.
         session.execute(delete(Job).where(*its_batches))
-    planner = _Planner(attempt, load_basis(runtime, evaluation.version_id), submission.team_id)
+        workers = max(live_slots(session), 1)
+    basis = load_basis(runtime, evaluation.version_id)
+    planner = _Planner(attempt, basis, submission.team_id, workers)
     attempt.step("opening the archive", _OPENING_SECONDS)
     try:
-        with open_predictions(runtime, planner.basis, submission) as predictions:
+        with open_predictions(runtime, basis, submission) as predictions:
             keys = {variant: planner.add(cases) for variant, cases in predictions.cases.items()}
     except Refused as refusal:
         with attempt.complete() as session:
@@ -63,25 +66,36 @@ class _Planner:
     attempt: Attempt
     basis: Basis
     team_id: str
+    workers: int
     batches: list[Batch] = field(default_factory=list)
     queued: int = 0  # the first batches, which idle workers get while the rest is being packed
     outcomes: dict[str, CaseOutcome] = field(default_factory=dict)  # of cases settled here
 
     def add(self, cases: Sequence[CaseFiles]) -> dict[str, OutcomeKeys]:
+        """Plans in growing slices, so that other workers score one while the next is read."""
+        keys: dict[str, OutcomeKeys] = {}
+        start, end = 0, self._batch_cases * (self.workers - 1) or len(cases)
+        while start < len(cases):
+            if self.workers > 1 and len(self.batches) > self.queued:
+                self._queue_early()
+            keys |= self._add_slice(cases[start:end], is_last=end >= len(cases))
+            start, end = end, end * _SLICE_GROWTH
+        return keys
+
+    @property
+    def _batch_cases(self) -> int:
+        return self.attempt.runtime.settings.batch_cases
+
+    def _add_slice(self, cases: Sequence[CaseFiles], *, is_last: bool) -> dict[str, OutcomeKeys]:
         keys = {case.id: self._keys(case) for case in cases}
         with self.attempt.runtime.database.read() as session:
             known = known_cases(session, self.team_id, keys)
-            workers = max(live_slots(session), 1)
         to_do = [
             case
             for case in cases
             if case.id not in known and keys[case.id].named not in self.outcomes
         ]
-        # Even a few changed cases are shared among the workers.
-        size = min(self.attempt.runtime.settings.batch_cases, math.ceil(len(to_do) / workers))
-        for group in _groups(to_do, size):
-            if workers > 1 and len(self.batches) >= max(workers - 1, _QUEUE_GROWTH * self.queued):
-                self._queue_early()
+        for group in _groups(to_do, self._batch_cases, self.workers if is_last else 1):
             self.batches.append(self._pack(group, keys))
         return keys
 
@@ -130,14 +144,14 @@ def _hashes(case: CaseFiles, spec: CaseSpec) -> dict[str, str] | None:
         return None
 
 
-def _groups(cases: Sequence[CaseFiles], max_cases: int) -> Iterator[list[CaseFiles]]:
+def _groups(cases: Sequence[CaseFiles], max_cases: int, workers: int) -> Iterator[list[CaseFiles]]:
+    """The last batches shrink, so that the workers end together."""
     group: list[CaseFiles] = []
-    size_bytes = 0
+    size_bytes, left = 0, len(cases)
     for case in cases:
         group.append(case)
         size_bytes += sum(file.size_bytes for file in case.files.values())
-        if len(group) == max_cases or size_bytes > _MAX_PACK_BYTES:
+        wanted = min(max_cases, max(left / workers, _MIN_BATCH_CASES), left)
+        if len(group) >= wanted or size_bytes > _MAX_PACK_BYTES:
             yield group
-            group, size_bytes = [], 0
-    if group:
-        yield group
+            group, size_bytes, left = [], 0, left - len(group)
