@@ -13,6 +13,7 @@ from bratscore.api.bodies import stream_body, too_large
 from bratscore.challenges.access import PhaseName, find_phase
 from bratscore.database.columns import utcnow
 from bratscore.runtime import OUTAGES, Runtime
+from bratscore.storage import StoreUnavailable
 from bratscore.submissions import admission, uploads
 from bratscore.submissions.admission import Received
 from bratscore.submissions.models import Submission
@@ -57,14 +58,14 @@ async def receive_submission(
             submission = admission.admit(session, caller, phase_id, upload_id, received, key)
             return submission_view(session, caller, submission.id)
 
-    def discard() -> None:
+    def discard(write_failed: bool) -> None:
         with suppress(*OUTAGES), database.write() as session:  # or else the sweeper does it
-            uploads.discard_upload(session, upload_id)
+            uploads.discard_upload(session, upload_id, write_failed=write_failed)
 
     try:
         return await run_in_threadpool(commit, await _receive(request, runtime, store_part))
-    except Exception:
-        await run_in_threadpool(discard)
+    except Exception as error:
+        await run_in_threadpool(discard, isinstance(error, StoreUnavailable))
         raise
 
 

@@ -17,6 +17,7 @@ from bratscore.submissions.models import Upload
 from bratscore.work.jobs import enqueue
 
 PART_BYTES = 8 * 1024**2
+_LATE_WRITE = timedelta(minutes=1)
 _STALLED = "The upload stalled and was discarded. Send it again."
 
 
@@ -62,10 +63,13 @@ def adopt_upload(session: Session, upload_id: str) -> None:
         raise TimedOut("stalled", _STALLED)
 
 
-def discard_upload(session: Session, upload_id: str) -> None:
+def discard_upload(session: Session, upload_id: str, *, write_failed: bool = False) -> None:
     """Does nothing to an upload that became a submission."""
     if _take(session, upload_id):
-        enqueue(session, "discard", [{"prefix": upload_prefix(upload_id)}])
+        payloads = [{"prefix": upload_prefix(upload_id)}]
+        enqueue(session, "discard", payloads)
+        if write_failed:  # a store can still carry out a write that we gave up waiting for
+            enqueue(session, "discard", payloads, delay=_LATE_WRITE)
 
 
 def store_parts(

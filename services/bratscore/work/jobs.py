@@ -38,6 +38,7 @@ def enqueue(
     background: bool = False,
     queue: str = SCORING_QUEUE,
     at_once: bool = False,
+    delay: timedelta = timedelta(0),
 ) -> None:
     """Add a job for each payload.
 
@@ -59,6 +60,7 @@ def enqueue(
             evaluation_id=evaluation_id,
             background=background,
             turn=first_turn + offset,
+            not_before=utcnow() + delay,
         )
         for offset, payload in enumerate(payloads)
     )

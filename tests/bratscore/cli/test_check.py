@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from scoring_core import load_scheme
 from scoring_core.pipeline import manifest_from_references
-from scoring_core.records import Manifest
+from scoring_core.records import Manifest, MissingPolicy
 from tests.support.files import label_array, nifti, write_folder
 from tests.support.offline import bratscore
 
@@ -57,7 +57,7 @@ def test_images_of_one_case_must_share_a_grid(check, tmp_path):
 
 
 def test_a_withdrawn_case_is_accepted_unread_and_never_missed(check, manifest):
-    path = manifest(ignored_cases=("c3", "c4"), missing="reject")
+    path = manifest(ignored_cases=("c3", "c4"), missing=MissingPolicy.REJECT)
     run = check({"c1.nii.gz": GOOD, "c2.nii.gz": GOOD, "c3.nii.gz": b""}, "--manifest", path)
     assert (run.status, run.codes("note")) == (0, ["file-ignored"])
     assert run.out.startswith("Valid: 2 cases checked, 0 missing")

@@ -8,6 +8,7 @@ from sqlalchemy import select, update
 
 from bratscore.database.columns import utcnow
 from bratscore.scratch import remove_abandoned, scratch_folder
+from bratscore.submissions.uploads import discard_upload, open_upload, upload_prefix
 from bratscore.work.broker import SCORING_QUEUE
 from bratscore.work.models import Job
 from bratscore.work.slot import Slot
@@ -107,3 +108,18 @@ def test_a_plan_that_breaks_off_after_handing_out_a_batch_counts_each_case_once(
     worker_of(unmanned).work()
     assert result["summary"] == quiet.wait(undisturbed)["summary"]
     assert store.keys("packs") == []
+
+
+def test_a_part_that_the_store_writes_after_its_upload_was_discarded_is_deleted(unmanned):
+    runtime, team_id = unmanned.runtime, unmanned.team().ok("GET", "/teams")[0]["id"]
+    with runtime.database.write() as session:
+        upload_id = open_upload(session, runtime.settings, team_id)
+        discard_upload(session, upload_id, write_failed=True)
+    worker_of(unmanned).work()
+
+    runtime.store.put(f"{upload_prefix(upload_id)}/late", b"part")
+    with runtime.database.write() as session:
+        session.execute(update(Job).values(not_before=utcnow()))
+    worker_of(unmanned).work()
+
+    assert runtime.store.keys(upload_prefix(upload_id)) == []
