@@ -54,6 +54,7 @@ def test_check_rehearses_the_example_without_the_servers_packages(dataset, examp
 
 
 def test_check_gives_the_services_findings_and_a_log_that_is_safe_to_print(dataset, tmp_path):
+    docker()
     (tmp_path / "entry.tar").write_bytes(dataset.image(r"printf 'a\rb\033[2J\n'; sleep 60"))
     options = [
         "--image",
