@@ -13,7 +13,7 @@ from bratscore.database.columns import utcnow
 from bratscore.problems import TimedOut, TooMany
 from bratscore.settings import Settings
 from bratscore.storage import ObjectMissing, Store
-from bratscore.submissions.models import Upload
+from bratscore.submissions.models import Submission, Upload
 from bratscore.work.jobs import enqueue
 
 PART_BYTES = 8 * 1024**2
@@ -64,8 +64,12 @@ def adopt_upload(session: Session, upload_id: str) -> None:
 
 
 def discard_upload(session: Session, upload_id: str, *, write_failed: bool = False) -> None:
-    """Does nothing to an upload that became a submission."""
-    if _take(session, upload_id):
+    """Does nothing to an upload that became a submission.
+
+    One that was discarded already is discarded again: a slow write may have outlasted the sweeper.
+    """
+    _take(session, upload_id)
+    if session.get(Submission, upload_id) is None:
         payloads = [{"prefix": upload_prefix(upload_id)}]
         enqueue(session, "discard", payloads)
         if write_failed:  # a store can still carry out a write that we gave up waiting for

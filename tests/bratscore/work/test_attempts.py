@@ -110,10 +110,13 @@ def test_a_plan_that_breaks_off_after_handing_out_a_batch_counts_each_case_once(
     assert store.keys("packs") == []
 
 
-def test_a_part_that_the_store_writes_after_its_upload_was_discarded_is_deleted(unmanned):
+@pytest.mark.parametrize("swept_first", [False, True])
+def test_a_part_that_is_written_after_its_upload_was_discarded_is_deleted(unmanned, swept_first):
     runtime, team_id = unmanned.runtime, unmanned.team().ok("GET", "/teams")[0]["id"]
     with runtime.database.write() as session:
         upload_id = open_upload(session, runtime.settings, team_id)
+        if swept_first:
+            discard_upload(session, upload_id)
         discard_upload(session, upload_id, write_failed=True)
     worker_of(unmanned).work()
 
@@ -123,3 +126,12 @@ def test_a_part_that_the_store_writes_after_its_upload_was_discarded_is_deleted(
     worker_of(unmanned).work()
 
     assert runtime.store.keys(upload_prefix(upload_id)) == []
+
+
+def test_discarding_an_upload_that_became_a_submission_keeps_it(unmanned, cases):
+    team = unmanned.team()
+    submission = team.upload(unmanned.challenge(cases.references), cases.good).json()["id"]
+    with unmanned.runtime.database.write() as session:
+        discard_upload(session, submission)
+    worker_of(unmanned).work()
+    assert team.get(f"/submissions/{submission}/file").content == cases.good
