@@ -11,12 +11,12 @@ from pathlib import Path
 
 from bratscore import serving
 from bratscore.api.server import address_of
-from bratscore.cli.commands.service import all_cores
 from bratscore.cli.output import errors
 from bratscore.cli.remote import explained, say
 from bratscore.demo.material import claim_folder
 from bratscore.demo.tour import give_tour
 from bratscore.settings import Settings
+from scoring_core.parallel import usable_cores
 
 _MOST_WORKERS = 4
 
@@ -39,7 +39,7 @@ def run_demo(settings: Settings, data: Path, listener: socket.socket, browser: b
     threading.Thread(target=tour, daemon=True).start()
     with _logging_to(data / "service.log"), suppress(SystemExit):
         try:
-            serving.serve(settings, listener, min(all_cores(), _MOST_WORKERS))
+            serving.serve(settings, listener, min(usable_cores(), _MOST_WORKERS))
         finally:
             stopped.set()
     if failures:

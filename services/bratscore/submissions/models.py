@@ -1,5 +1,4 @@
 from datetime import datetime
-from enum import StrEnum
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -7,16 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from bratscore.accounts.models import Team
 from bratscore.challenges.models import Phase
 from bratscore.database.columns import Base, CreatedAt, Id
-
-
-class Status(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SCORED = "scored"
-    INVALID = "invalid"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
-
+from bratscore.submissions.status import Status as Status
 
 UNFINISHED = (Status.QUEUED, Status.RUNNING)
 

@@ -1,6 +1,5 @@
 """Everyone's submissions, the queue and its failures."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -18,20 +17,12 @@ from bratscore.cli.options import check_output, write_whole
 from bratscore.cli.outputs import check_outputs
 from bratscore.cli.remote import AsJson, print_json
 from bratscore.cli.settings import Data
+from bratscore.submissions.status import Status
 
 app = typer.Typer()
 _PANEL = "Submissions"
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="From `admin submissions`.")]
-
-
-class Status(StrEnum):
-    QUEUED = "queued"
-    RUNNING = "running"
-    SCORED = "scored"
-    INVALID = "invalid"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
 
 
 @app.command(rich_help_panel=_PANEL)

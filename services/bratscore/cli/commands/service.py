@@ -5,17 +5,12 @@ import typer
 
 from bratscore.cli.output import errors
 from bratscore.cli.settings import Data, load_settings
+from scoring_core.parallel import usable_cores
 
 app = typer.Typer()
 _PANEL = "Run the service"
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")]
-
-
-def all_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -36,7 +31,7 @@ def serve(
     listener = listen(host, port)
     if settings.data:  # a deployed service writes nothing but JSON
         errors.print(f"bratscore is at {address_of(listener)}")
-    serving.serve(settings, listener, all_cores() if workers is None else workers)
+    serving.serve(settings, listener, usable_cores() if workers is None else workers)
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -55,7 +50,7 @@ def worker(
 
     if attached:
         die_with_server()
-    raise typer.Exit(run_worker(settings, processes or all_cores()))
+    raise typer.Exit(run_worker(settings, processes or usable_cores()))
 
 
 @app.command(rich_help_panel=_PANEL)

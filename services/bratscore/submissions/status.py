@@ -1,0 +1,12 @@
+"""Apart from the models, so that the command line can use it without the server."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SCORED = "scored"
+    INVALID = "invalid"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
