@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from types import NoneType
 
 from scoring_core.findings import Code, Finding, Severity, has_errors
 from scoring_core.inputs.tables import write_csv
@@ -130,11 +131,12 @@ def tabulate(
 
 
 def _row(values: Values, names: Sequence[str]) -> dict[str, Cell]:
-    row = {name: _cell(values.get(name)) for name in names}
     # Most outcomes are rows already, and thousands of copies would show in the peak memory.
     if isinstance(values, dict) and list(values) == names:
-        return values if all(map(operator.is_, row.values(), values.values())) else row
-    return row
+        cells = values.values()
+        if set(map(type, cells)) <= {float, NoneType} and all(map(operator.eq, cells, cells)):
+            return values  # without NaN, which differs from itself
+    return {name: _cell(values.get(name)) for name in names}
 
 
 def _cell(value: Cell) -> Cell:

@@ -10,6 +10,8 @@ from scoring_core.findings import Finding
 
 Cell = float | None  # None is a blank
 
+_CHUNK_BYTES = 256 * 1024
+
 
 class MissingPolicy(StrEnum):
     WORST = "worst"
@@ -24,16 +26,26 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Span:
+    """The bytes of an archive that hold one of its files."""
+
+    offset_bytes: int
+    size_bytes: int
+    deflated: bool = False
+
+
+@dataclass(frozen=True)
 class InputFile:
     """A file of a folder, an archive or a store. `name` is a label, never a path to open."""
 
     name: str
     size_bytes: int
     open: Callable[[], BinaryIO]
+    span: Span | None = None  # if it can be read from its archive without the rest
 
     def chunks(self) -> Iterator[bytes]:
         with self.open() as stream:
-            while chunk := stream.read(1024**2):
+            while chunk := stream.read(_CHUNK_BYTES):
                 yield chunk
 
     def sha256(self) -> str:

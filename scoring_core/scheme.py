@@ -51,6 +51,7 @@ class Scheme(ABC, Generic[ReferenceT]):
     labels: tuple[int, ...] = ()  # allowed in a prediction
     default_missing: MissingPolicy = MissingPolicy.WORST
     public_roles: frozenset[str] = frozenset()  # reference files that participants get as input
+    has_ranking_table: ClassVar[bool] = False  # whether a result's `ranking_csv` is not its `csv`
 
     @cached_property
     def fingerprint(self) -> str:

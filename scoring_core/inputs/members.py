@@ -1,8 +1,8 @@
 """What folders, zips and tars share: their entries, their limits and how they are refused."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from scoring_core.findings import Code, Refused, Severity
@@ -77,7 +77,7 @@ class Member(io.RawIOBase):
         super().close()
 
 
-def open_slice(path: Path, offset: int, size_bytes: int) -> BinaryIO:
-    archive = path.open("rb")
+def open_slice(open_whole: Callable[[], BinaryIO], offset: int, size_bytes: int) -> BinaryIO:
+    archive = open_whole()
     archive.seek(offset)
     return io.BufferedReader(Member(archive, archive, size_bytes))

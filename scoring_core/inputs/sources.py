@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from scoring_core.inputs.members import Link, check_count, check_size
 from scoring_core.inputs.names import ignored
 from scoring_core.inputs.tars import list_tar
 from scoring_core.inputs.zips import list_zip
-from scoring_core.records import InputFile, Limits
+from scoring_core.records import InputFile, Limits, Span
 
 MAX_NAME_LENGTH = 1024
 
@@ -85,24 +85,35 @@ def memory_file(name: str, content: bytes) -> InputFile:
 def open_source(
     path: Path,
     limits: Limits = _DEFAULT_LIMITS,
-    name: str | None = None,
     *,
     follow_links: bool = False,
 ) -> Iterator[Source]:
     """The files of a folder, of an archive known by its content, or one bare table.
 
-    `name` stands for the source in findings. `follow_links` is for a folder of the caller's own:
-    in anyone else's, a link could point at the references.
+    `follow_links` is for a folder of the caller's own: in anyone else's, a link could point at
+    the references.
     """
     path = path.resolve()
-    label = _printable(name or path.name).replace("\\", "/").rpartition("/")[2] or "upload"
-    with ExitStack() as stack:
-        if path.is_dir():
-            members = _list_folder(path, limits, label, follow_links)
-        else:
-            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="bratscore-"))
-            members = _list_file(path, limits, label, Path(scratch, "members"))
-        yield _tidy(members, label)
+    label = _label(path.name)
+    if path.is_dir():
+        yield _tidy(_list_folder(path, limits, label, follow_links), label)
+    elif path.exists() and not path.is_file():
+        raise Refused([NOT_AN_ARCHIVE.at(label, found="a pipe or a device", expected="a file")])
+    else:
+        with open_archive(local_file(path, label), limits) as source:
+            yield source
+
+
+@contextmanager
+def open_archive(file: InputFile, limits: Limits) -> Iterator[Source]:
+    """As `open_source`, for a file whose streams can seek."""
+    file = replace(file, name=_label(file.name))
+    with tempfile.TemporaryDirectory(prefix="bratscore-") as scratch:
+        yield _tidy(_list_file(file, limits, Path(scratch, "members")), file.name)
+
+
+def _label(name: str) -> str:
+    return _printable(name).replace("\\", "/").rpartition("/")[2] or "upload"
 
 
 def open_own(path: Path) -> AbstractContextManager[Source]:
@@ -134,27 +145,26 @@ def _list_folder(
     return members
 
 
-def _list_file(path: Path, limits: Limits, label: str, spool: Path) -> list[InputFile | Link]:
-    if path.exists() and not path.is_file():
-        raise Refused([NOT_AN_ARCHIVE.at(label, found="a pipe or a device", expected="a file")])
-    check_size(path.stat().st_size, limits.max_archive_bytes, label, "a file")
-    with path.open("rb") as file:
-        head = file.read(4)
+def _list_file(file: InputFile, limits: Limits, spool: Path) -> list[InputFile | Link]:
+    label = file.name
+    check_size(file.size_bytes, limits.max_archive_bytes, label, "a file")
+    with file.open() as stream:
+        head = stream.read(4)
     if head in (b"PK\x03\x04", b"PK\x05\x06"):
-        members = list_zip(path, limits, label)
+        members = list_zip(file, limits)
         names = {member.name for member in members}
         if not any(each <= names for each in _WORKBOOK_MEMBERS):
             return members
     if head in (b"PK\x03\x04", _OLD_WORKBOOK_MAGIC):
         raise Refused([WORKBOOK.at(label, found="an office document", expected="CSV text")])
-    if (in_tar := list_tar(path, limits, label, spool)) is not None:
+    if (in_tar := list_tar(file, limits, spool)) is not None:
         return in_tar
     kind = next((kind for magic, kind in _OTHER_FILES.items() if head.startswith(magic)), None)
     if kind or not head or _NEVER_A_TABLE.search(label):
         found = kind or (f"a start of {head!r}" if head else "an empty file")
         expected = "a zip or a tar, which may be compressed with gzip, bzip2 or xz"
         raise Refused([NOT_AN_ARCHIVE.at(label, found=found, expected=expected)])
-    return [local_file(path, label)]
+    return [replace(file, span=Span(0, file.size_bytes))]
 
 
 def _printable(name: str) -> str:

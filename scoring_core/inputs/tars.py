@@ -30,7 +30,7 @@ from scoring_core.inputs.streams import (
     Gunzipped,
     Reader,
 )
-from scoring_core.records import InputFile, Limits
+from scoring_core.records import InputFile, Limits, Span
 
 UNPACKED_PER_ARCHIVE_LIMIT = 2
 SLOWLY_UNPACKED_PER_ARCHIVE_LIMIT = 0.5  # bzip2 and xz take ten times as long as gzip
@@ -97,9 +97,10 @@ def _parse_header(block: bytes) -> tarfile.TarInfo | None:
         return None
 
 
-def list_tar(path: Path, limits: Limits, label: str, spool: Path) -> list[InputFile | Link] | None:
+def list_tar(file: InputFile, limits: Limits, spool: Path) -> list[InputFile | Link] | None:
     """The members, or None if this is no tar. Those of a compressed one are copied to `spool`."""
-    with path.open("rb") as archive, spool.open("wb") as copy:
+    label = file.name
+    with file.open() as archive, spool.open("wb") as copy:
         decompressor = _decompressor(archive)
         stream = decompressor or archive
         slow = isinstance(stream, _Decompressed)
@@ -112,10 +113,12 @@ def list_tar(path: Path, limits: Limits, label: str, spool: Path) -> list[InputF
                 return None
             for entry in _entries(first, stream, limits, label):
                 if decompressor:
-                    members.append(_member(entry, spool, copy.tell()))
+                    members.append(
+                        _member(entry, partial(io.FileIO, spool), copy.tell(), in_archive=False)
+                    )
                     _copy(stream, copy, _padded(entry.size))
                 else:
-                    members.append(_member(entry, path, archive.tell()))
+                    members.append(_member(entry, file.open, archive.tell(), in_archive=True))
                     archive.seek(_padded(entry.size), io.SEEK_CUR)
             copy.truncate()
             _read_to_end(stream, label)
@@ -124,10 +127,14 @@ def list_tar(path: Path, limits: Limits, label: str, spool: Path) -> list[InputF
     return members
 
 
-def _member(entry: tarfile.TarInfo, path: Path, offset: int) -> InputFile | Link:
+def _member(
+    entry: tarfile.TarInfo, open_whole: Callable[[], BinaryIO], offset: int, *, in_archive: bool
+) -> InputFile | Link:
     if entry.type not in (tarfile.REGTYPE, tarfile.AREGTYPE, tarfile.CONTTYPE):
         return Link(entry.name)
-    return InputFile(entry.name, entry.size, partial(open_slice, path, offset, entry.size))
+    span = Span(offset, entry.size) if in_archive else None
+    opener = partial(open_slice, open_whole, offset, entry.size)
+    return InputFile(entry.name, entry.size, opener, span)
 
 
 def _padded(size: int) -> int:

@@ -5,8 +5,7 @@ import struct
 import zipfile
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from zlib_ng import zlib_ng
 
@@ -20,7 +19,7 @@ from scoring_core.inputs.members import (
     damaged,
 )
 from scoring_core.inputs.streams import DAMAGE, Inflated, Reader
-from scoring_core.records import InputFile, Limits
+from scoring_core.records import InputFile, Limits, Span
 
 UNPACKED_PER_ARCHIVE_LIMIT = 8  # room for 200 cases as plain .nii in float64
 
@@ -48,9 +47,9 @@ METHOD = Code(
 class _WatchedFile(io.BufferedReader):
     """Stops `zipfile` before it parses an oversized directory, which it fetches in one read."""
 
-    def __init__(self, path: Path, max_members: int, label: str) -> None:
-        super().__init__(io.FileIO(path))
-        self._max_members, self._label = max_members, label
+    def __init__(self, archive: InputFile, max_members: int) -> None:
+        super().__init__(cast(io.RawIOBase, archive.open()))
+        self._max_members, self._label = max_members, archive.name
 
     def read(self, size: int | None = -1, /) -> bytes:
         limit_bytes = max(self._max_members * _DIRECTORY_BYTES_PER_MEMBER, 1024**2)
@@ -61,17 +60,18 @@ class _WatchedFile(io.BufferedReader):
         return content
 
 
-def list_zip(path: Path, limits: Limits, label: str) -> list[InputFile | Link]:
+def list_zip(archive: InputFile, limits: Limits) -> list[InputFile | Link]:
+    label = archive.name
     try:
-        with _WatchedFile(path, limits.max_members, label) as file, zipfile.ZipFile(file) as zipped:
+        with _WatchedFile(archive, limits.max_members) as file, zipfile.ZipFile(file) as zipped:
             entries = zipped.infolist()
-            offsets = _data_offsets(file, entries, path.stat().st_size, label)
+            offsets = _data_offsets(file, entries, archive.size_bytes, label)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error) as error:
         raise damaged(label, "a zip without a readable list of files") from error
     unpacked_limit = UNPACKED_PER_ARCHIVE_LIMIT * limits.max_archive_bytes
     check_size(sum(each.file_size for each in entries), unpacked_limit, label, "an unpacked size")
     return [
-        _describe(path, entry, offsets[entry.header_offset], label)
+        _describe(archive, entry, offsets[entry.header_offset])
         for entry in entries
         if not entry.filename.endswith(("/", "\\"))
     ]
@@ -98,7 +98,8 @@ def _data_offsets(
     return offsets
 
 
-def _describe(path: Path, entry: zipfile.ZipInfo, offset: int, label: str) -> InputFile | Link:
+def _describe(archive: InputFile, entry: zipfile.ZipInfo, offset: int) -> InputFile | Link:
+    label = archive.name
     if entry.flag_bits & _ENCRYPTED_FLAG:
         raise Refused([ENCRYPTED.at(label, found="a password", expected="none")])
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -111,7 +112,8 @@ def _describe(path: Path, entry: zipfile.ZipInfo, offset: int, label: str) -> In
             name = name.encode("cp437").decode()
     if entry.external_attr & _UNIX_KIND not in (0, _UNIX_PLAIN_FILE):
         return Link(name)
-    return InputFile(name, entry.file_size, partial(_open_member, path, entry, offset, label))
+    span = Span(offset, entry.compress_size, entry.compress_type == zipfile.ZIP_DEFLATED)
+    return InputFile(name, entry.file_size, partial(_open_member, archive, entry, offset), span)
 
 
 class _CheckedMember(Member):
@@ -139,7 +141,7 @@ class _CheckedMember(Member):
         return damaged(self._label, f"a corrupt member, {self._entry.filename!r:.200}")
 
 
-def _open_member(path: Path, entry: zipfile.ZipInfo, offset: int, label: str) -> BinaryIO:
-    archive = path.open("rb")
-    archive.seek(offset)
-    return io.BufferedReader(_CheckedMember(archive, entry, label))
+def _open_member(archive: InputFile, entry: zipfile.ZipInfo, offset: int) -> BinaryIO:
+    stream = archive.open()
+    stream.seek(offset)
+    return io.BufferedReader(_CheckedMember(stream, entry, archive.name))

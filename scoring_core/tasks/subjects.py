@@ -74,6 +74,7 @@ def average_ranks(values: Values) -> Values:
 
 class SubjectScheme(base.TaskScheme[SubjectReference]):
     default_missing = MissingPolicy.REJECT
+    has_ranking_table = True
 
     @property
     @abstractmethod

@@ -37,7 +37,7 @@ class Settings(BaseSettings):
     max_uploads_at_once: PositiveInt = 32  # by one team
     upload_idle_seconds: PositiveFloat = 60
 
-    batch_cases: PositiveInt = 20
+    batch_cases: PositiveInt = 50
     lease_seconds: PositiveFloat = 30
     max_attempts: PositiveInt = 5
     case_seconds: PositiveFloat = 60  # a worker that spends longer on one case is killed

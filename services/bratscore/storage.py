@@ -2,11 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import obstore
 from obstore.exceptions import BaseError
@@ -15,6 +17,7 @@ from obstore.store import LocalStore, S3Store
 from bratscore.settings import Settings
 
 _CHUNK_BYTES = 1024**2
+_SKIPPED_BYTES = 256 * 1024  # between two ranges: quicker to fetch and drop than to ask again
 
 
 class StoreUnavailable(Exception):
@@ -23,6 +26,14 @@ class StoreUnavailable(Exception):
 
 class ObjectMissing(Exception):
     pass
+
+
+class Range(NamedTuple):
+    """Some bytes of an object, at least one."""
+
+    key: str
+    start: int
+    end: int
 
 
 @contextmanager
@@ -69,8 +80,24 @@ class Store:
             _flush_to_disk(self._folder, Path(key))
 
     def get(self, key: str) -> bytes:
+        return bytes(self.view(key))
+
+    def view(self, key: str) -> memoryview:
+        """The object, without the copy that `get` makes."""
         with _translated(key):
-            return bytes(obstore.get(self._store, key).bytes())
+            return memoryview(obstore.get(self._store, key).bytes())
+
+    def get_ranges(self, ranges: Sequence[Range]) -> list[bytes]:
+        """Ranges that follow each other closely in one object take one request."""
+        contents: list[bytes] = []
+        for key, group in groupby(ranges, attrgetter("key")):
+            _, starts, ends = zip(*group, strict=True)
+            with _translated(key):
+                found = obstore.get_ranges(
+                    self._store, key, starts=starts, ends=ends, coalesce=_SKIPPED_BYTES
+                )
+            contents += map(bytes, found)
+        return contents
 
     def stream(self, key: str) -> Iterator[bytes]:
         """The object in chunks. An absent object raises here, not at the first chunk."""

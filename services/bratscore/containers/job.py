@@ -28,7 +28,8 @@ from bratscore.database.columns import new_id
 from bratscore.scoring.evaluations import encode_findings, end_evaluation, mark_running, queue_work
 from bratscore.scoring.models import Evaluation
 from bratscore.submissions.models import Status, Submission
-from bratscore.submissions.uploads import read_upload, store_parts, upload_prefix
+from bratscore.submissions.parts import store_parts
+from bratscore.submissions.uploads import read_upload, upload_prefix
 from bratscore.work.attempt import Attempt, LeaseLost
 from bratscore.work.jobs import held_job
 from bratscore.work.retries import after_outage

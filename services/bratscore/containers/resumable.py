@@ -16,6 +16,7 @@ from bratscore.runtime import Runtime
 from bratscore.submissions import admission, uploads
 from bratscore.submissions.admission import Received
 from bratscore.submissions.models import Submission, Upload
+from bratscore.submissions.parts import part_key
 
 LIFETIME = timedelta(hours=48)  # after the last bytes
 MAX_UNFINISHED = 4  # of one team in one phase; a further one takes the place of the stalest
@@ -97,7 +98,7 @@ def append(runtime: Runtime, caller: Caller, at: Position, part: bytes) -> Posit
         upload = session.get_one(Upload, at.id)
         upload.expires_at = arrived_at + LIFETIME
     assert upload.phase_id and upload.sha256
-    runtime.store.put(uploads.part_key(uploads.upload_prefix(at.id), at.offset_bytes, part), part)
+    runtime.store.put(part_key(uploads.upload_prefix(at.id), at.offset_bytes, part), part)
     with runtime.database.write() as session:
         if end_bytes == at.length_bytes:
             lock_phase(session, upload.phase_id)  # before the upload's row, as `begin` does

@@ -19,8 +19,8 @@ from bratscore.containers.views import container_rules
 from bratscore.database.columns import utcnow
 from bratscore.problems import BadRequest, Problem, TimedOut
 from bratscore.submissions.admission import Received
+from bratscore.submissions.parts import PART_BYTES
 from bratscore.submissions.routes import IdempotencyKey
-from bratscore.submissions.uploads import PART_BYTES
 
 _VERSION = "1.0.0"
 _HEADERS = {"Tus-Resumable": _VERSION, "Tus-Version": _VERSION}

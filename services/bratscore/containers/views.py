@@ -17,7 +17,7 @@ from bratscore.problems import NotFound
 from bratscore.runtime import Runtime
 from bratscore.submissions.access import find_submission, visible_submissions
 from bratscore.submissions.models import Submission
-from bratscore.submissions.uploads import read_parts
+from bratscore.submissions.parts import Parts
 
 
 def rules_of(phase: Phase) -> ContainerRules:
@@ -90,4 +90,4 @@ def read_log(runtime: Runtime, caller: Caller, run_id: str) -> str:
 
 def read_output(runtime: Runtime, caller: Caller, run_id: str) -> tuple[Run, Iterator[bytes]]:
     run = _open_run(runtime, caller, run_id, "run.output-read")
-    return run, read_parts(runtime.store, output_prefix(run.id))
+    return run, Parts(runtime.store, output_prefix(run.id)).chunks()

@@ -1,13 +1,27 @@
 """Transactions. Features take a session; only the edge of a request or a job commits."""
 
+import json
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    any_,
+    cast,
+    create_engine,
+    event,
+    func,
+    literal,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from bratscore.database.columns import Base
 from bratscore.settings import Settings
@@ -86,3 +100,14 @@ def insert_new(session: Session, table: type[Base], rows: list[dict[str, Any]]) 
     dialect: Any = postgresql if session.get_bind().dialect.name == "postgresql" else sqlite
     if rows:
         session.execute(dialect.insert(table).on_conflict_do_nothing(), rows)
+
+
+def among(
+    session: Session, column: InstrumentedAttribute[str], values: Sequence[str]
+) -> ColumnElement[bool]:
+    """As `in_`, for any number of values: one parameter is far quicker to send than hundreds."""
+    listed = json.dumps(values)
+    if session.get_bind().dialect.name == "postgresql":
+        rows = select(func.json_array_elements_text(cast(literal(listed), postgresql.JSON)))
+        return column == any_(func.array(rows.scalar_subquery()))
+    return column.in_(select(func.json_each(listed).table_valued("value")))

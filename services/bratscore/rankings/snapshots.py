@@ -70,7 +70,9 @@ def preview(
         version, rows = _settled_rows(session, phase)
     basis = load_basis(runtime, version.id)
     by_team = {row.team: row for row in rows}
-    tables = {row.team: read_ranking_csv(runtime.store, row.evaluation_id) for row in rows}
+    tables = {
+        row.team: read_ranking_csv(runtime.store, row.evaluation_id, basis.scheme) for row in rows
+    }
     title = f"{phase.challenge.title}: {phase.rules.title or phase.slug}"
     report = rank_results(tables, basis.scheme, basis.ranked, options, title)
     export = export_inputs(tables, basis.scheme, basis.ranked, options, title)

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from bratscore.challenges.basis import Basis, load_basis
 from bratscore.scoring.models import Evaluation
 from bratscore.scoring.outcomes import store_outcomes
-from bratscore.scoring.packs import Batch, read_pack
+from bratscore.scoring.stored_cases import Batch, fetch_cases, require_intact
 from bratscore.work.attempt import Attempt
 from bratscore.work.jobs import enqueue
 from bratscore.work.models import Job
@@ -33,17 +33,12 @@ def score_one(attempt: Attempt, basis: Basis, case: CaseFiles) -> CaseOutcome:
 def score_batch(attempt: Attempt) -> None:
     runtime, evaluation_id = attempt.runtime, attempt.lease.evaluation_id
     batch = Batch.model_validate(attempt.lease.payload)
-    with runtime.database.read() as session:
-        version_id = session.scalars(
-            select(Evaluation.version_id).where(Evaluation.id == evaluation_id)
-        ).one()
-    basis = load_basis(runtime, version_id)
+    basis = load_basis(runtime, batch.version_id)
     outcomes = {}
-    for packed, case in zip(
-        batch.cases, read_pack(runtime.store.get(batch.pack), batch), strict=True
-    ):
+    for planned, case in zip(batch.cases, fetch_cases(runtime.store, batch), strict=True):
+        require_intact(case, planned)
         outcome = score_one(attempt, basis, case)
-        outcomes[packed.keys.of(outcome)] = outcome
+        outcomes[planned.keys.of(outcome)] = outcome
     with attempt.complete() as session:
         evaluation = session.get_one(Evaluation, evaluation_id)
         store_outcomes(session, evaluation.submission.team_id, outcomes)

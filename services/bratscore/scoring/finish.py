@@ -1,6 +1,6 @@
 """The last job: turn the outcomes into the CSV and the leaderboard row, or into a refusal."""
 
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, undefer
 
 from bratscore.challenges.basis import Basis, load_basis
 from bratscore.containers.runs import hidden_runs
@@ -24,9 +24,14 @@ from scoring_core.submission import about_variant
 def finish(attempt: Attempt) -> None:
     runtime = attempt.runtime
     with runtime.database.read() as session:
-        evaluation = session.get_one(Evaluation, attempt.lease.evaluation_id)
+        evaluation = session.get_one(
+            Evaluation, attempt.lease.evaluation_id, options=[undefer(Evaluation.plan)]
+        )
         plan, is_image = Plan.model_validate(evaluation.plan), evaluation.submission.is_image
-        outcomes = {variant: load_outcomes(session, evaluation, variant) for variant in plan.cases}
+        outcomes = {
+            variant: load_outcomes(session, evaluation.submission.team_id, cases)
+            for variant, cases in plan.cases.items()
+        }
     basis = load_basis(runtime, evaluation.version_id)
     attempt.step("writing the result")
     results, findings = (_conclude_runs if is_image else _conclude)(basis, plan, outcomes)
@@ -37,7 +42,7 @@ def finish(attempt: Attempt) -> None:
             )
         return
     for variant, result in results.items():
-        store_result(runtime.store, evaluation.id, variant, result)
+        store_result(runtime.store, evaluation.id, variant, result, basis.scheme)
     with attempt.complete() as session:
         evaluation = session.get_one(Evaluation, evaluation.id)
         evaluation.results = {variant: _summary(result) for variant, result in results.items()}

@@ -7,16 +7,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from pydantic import BaseModel, ConfigDict
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from bratscore.challenges.basis import Basis
-from bratscore.database.engine import insert_new
-from bratscore.scoring.models import Evaluation, StoredOutcome
+from bratscore.database.engine import among, insert_new
+from bratscore.scoring.models import StoredOutcome
 from scoring_core.findings import Finding
 from scoring_core.records import CaseFiles, CaseOutcome
 
-_KEYS_PER_QUERY = 5000
 _KEY_CHARS = 32
 
 
@@ -64,27 +63,24 @@ def _encode(outcome: CaseOutcome) -> bytes:
     return zlib.compress(_Stored(outcome=outcome).model_dump_json().encode(), level=1)
 
 
-def _lookup(session: Session, team_id: str, wanted: Iterable[OutcomeKeys]) -> dict[str, bytes]:
-    keys = [key for each in wanted for key in (each.content, each.named)]
-    query = select(StoredOutcome.key, StoredOutcome.content).where(StoredOutcome.team_id == team_id)
-    return {
-        row.key: row.content
-        for start in range(0, len(keys), _KEYS_PER_QUERY)
-        for row in session.execute(
-            query.where(StoredOutcome.key.in_(keys[start : start + _KEYS_PER_QUERY]))
-        )
-    }
+def _wanted(session: Session, team_id: str, cases: Iterable[OutcomeKeys]) -> ColumnElement[bool]:
+    keys = [key for each in cases for key in (each.content, each.named)]
+    return (StoredOutcome.team_id == team_id) & among(session, StoredOutcome.key, keys)
 
 
 def known_cases(session: Session, team_id: str, cases: Mapping[str, OutcomeKeys]) -> set[str]:
-    stored = _lookup(session, team_id, cases.values())
+    query = select(StoredOutcome.key).where(_wanted(session, team_id, cases.values()))
+    stored = set(session.scalars(query))
     return {case for case, keys in cases.items() if keys.content in stored or keys.named in stored}
 
 
-def load_outcomes(session: Session, evaluation: Evaluation, variant: str) -> dict[str, CaseOutcome]:
+def load_outcomes(
+    session: Session, team_id: str, cases: Mapping[str, OutcomeKeys]
+) -> dict[str, CaseOutcome]:
     """By case id. Their `details` may reveal the references."""
-    cases = Plan.model_validate(evaluation.plan).cases[variant]
-    stored = _lookup(session, evaluation.submission.team_id, cases.values())
+    query = select(StoredOutcome.key, StoredOutcome.content)
+    rows = session.execute(query.where(_wanted(session, team_id, cases.values())))
+    stored = {row.key: row.content for row in rows}
     contents = {
         case: stored.get(keys.content) or stored[keys.named] for case, keys in cases.items()
     }

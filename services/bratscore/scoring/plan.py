@@ -1,11 +1,13 @@
 """The first job: open the archive, reuse what is known, and split the rest into batches."""
 
-import io
 import math
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
 
 from bratscore.challenges.basis import Basis, load_basis
 from bratscore.database.columns import new_id
@@ -13,127 +15,159 @@ from bratscore.scoring.batch import queue_next, score_one
 from bratscore.scoring.evaluations import end_evaluation, mark_running, packs_prefix
 from bratscore.scoring.models import Evaluation
 from bratscore.scoring.outcomes import OutcomeKeys, Plan, known_cases, outcome_keys, store_outcomes
-from bratscore.scoring.packs import Batch, PackedCase, write_pack
 from bratscore.scoring.predictions import open_predictions
+from bratscore.scoring.stored_cases import Batch, BatchCase, Locator
 from bratscore.submissions.models import Status
+from bratscore.submissions.parts import Parts
 from bratscore.work.attempt import Attempt
 from bratscore.work.jobs import live_slots
 from bratscore.work.models import Job
 from scoring_core.findings import Refused
 from scoring_core.records import CaseFiles, CaseOutcome, CaseSpec
 
-_MAX_PACK_BYTES = 64 * 1024**2
+_MAX_BATCH_BYTES = 64 * 1024**2
 _MAX_VOXEL_BYTES = 8
 _HEADER_BYTES = 1024**2
 _OPENING_SECONDS = 900
-_SLICE_GROWTH = 10  # about how much faster a case is packed than scored
+_HAND_OVER_SECONDS = 0.1  # a plan that takes longer gives idle workers what it has so far
 _MIN_BATCH_CASES = 5  # below this, a job costs more than sharing it saves
 
 
 def plan(attempt: Attempt) -> None:
     runtime, evaluation_id = attempt.runtime, attempt.lease.evaluation_id
-    its_batches = (Job.evaluation_id == evaluation_id, Job.kind == "batch")
     with attempt.fenced() as session:
         evaluation = session.get_one(Evaluation, evaluation_id)
         mark_running(evaluation)
         submission = evaluation.submission
         # What an earlier attempt queued is planned again, and what it got scored is reused.
-        session.execute(delete(Job).where(*its_batches))
+        session.execute(delete(Job).where(_batch_jobs(attempt)))
         workers = max(live_slots(session), 1)
     basis = load_basis(runtime, evaluation.version_id)
-    planner = _Planner(attempt, basis, submission.team_id, workers)
+    planner = _Planner(attempt, evaluation.version_id, basis, submission.team_id, workers)
     attempt.step("opening the archive", _OPENING_SECONDS)
-    try:
-        with open_predictions(runtime, basis, submission) as predictions:
-            keys = {variant: planner.add(cases) for variant, cases in predictions.cases.items()}
-    except Refused as refusal:
-        with attempt.complete() as session:
-            evaluation = session.get_one(Evaluation, evaluation_id)
-            end_evaluation(session, evaluation, Status.INVALID, refusal.findings)
-        return
-    with attempt.complete() as session:
-        store_outcomes(session, submission.team_id, planner.outcomes)
-        evaluation = session.get_one(Evaluation, evaluation_id)
-        evaluation.plan = Plan(findings=predictions.findings, cases=keys).model_dump(mode="json")
-        evaluation.cases_total = sum(map(len, keys.values()))
-        queue_next(session, attempt, evaluation, planner.batches[planner.queued :])
-        left = session.scalars(select(Job.payload).where(*its_batches))
-        evaluation.cases_done = evaluation.cases_total - sum(len(each["cases"]) for each in left)
+    with ExitStack() as stack:  # closed last: deleting a large archive need delay no batch
+        try:
+            predictions = stack.enter_context(open_predictions(runtime, basis, submission))
+        except Refused as refusal:
+            with attempt.complete() as session:
+                evaluation = session.get_one(Evaluation, evaluation_id)
+                end_evaluation(session, evaluation, Status.INVALID, refusal.findings)
+            return
+        keys = {
+            variant: planner.add(cases, predictions.archives[variant])
+            for variant, cases in predictions.cases.items()
+        }
+        planner.complete(Plan(findings=predictions.findings, cases=keys))
+
+
+def _batch_jobs(attempt: Attempt) -> ColumnElement[bool]:
+    return (Job.evaluation_id == attempt.lease.evaluation_id) & (Job.kind == "batch")
+
+
+class _Hashed(NamedTuple):
+    case: CaseFiles
+    hashes: dict[str, str]  # by role
+    keys: OutcomeKeys
 
 
 @dataclass
 class _Planner:
     attempt: Attempt
+    version_id: str
     basis: Basis
     team_id: str
     workers: int
     batches: list[Batch] = field(default_factory=list)
-    queued: int = 0  # the first batches, which idle workers get while the rest is being packed
+    queued: int = 0  # the first batches, which idle workers get while the rest is being planned
     outcomes: dict[str, CaseOutcome] = field(default_factory=dict)  # of cases settled here
+    _due_at: float = math.inf
 
-    def add(self, cases: Sequence[CaseFiles]) -> dict[str, OutcomeKeys]:
-        """Plans in growing slices, so that other workers score one while the next is read."""
+    def add(self, cases: Sequence[CaseFiles], archive: Parts) -> dict[str, OutcomeKeys]:
+        """Goes in the archive's order, so that a batch's files lie together."""
         keys: dict[str, OutcomeKeys] = {}
-        start, end = 0, self._batch_cases * (self.workers - 1) or len(cases)
-        while start < len(cases):
-            if self.workers > 1 and len(self.batches) > self.queued:
-                self._queue_early()
-            keys |= self._add_slice(cases[start:end], is_last=end >= len(cases))
-            start, end = end, end * _SLICE_GROWTH
-        return keys
+        waiting: list[_Hashed] = []
+        self._set_due()
+        for case in sorted(cases, key=_offset_bytes):
+            if waiting and len(waiting) % self._batch_cases == 0 and self._is_due():
+                self._add_batches(waiting, archive, is_last=False)
+                self._hand_over()
+                waiting = []
+            self.attempt.step(f"reading case {case.id}")
+            if hashes := _hashes(case, self.basis.cases[case.id].spec):
+                keys[case.id] = outcome_keys(self.basis, case, hashes)
+                waiting.append(_Hashed(case, hashes, keys[case.id]))
+            else:  # judged where it lies, for the command line's findings
+                keys[case.id] = own = OutcomeKeys(content=new_id(), named=new_id())
+                self.outcomes[own.named] = score_one(self.attempt, self.basis, case)
+        self._add_batches(waiting, archive, is_last=True)
+        return {case.id: keys[case.id] for case in cases}
+
+    def complete(self, plan: Plan) -> None:
+        attempt, rest = self.attempt, self.batches[self.queued :]
+        with attempt.complete() as session:
+            handed_over = session.scalars(select(Job.payload).where(_batch_jobs(attempt))).all()
+            left = sum(len(each["cases"]) for each in handed_over)
+            left += sum(len(batch.cases) for batch in rest)
+            store_outcomes(session, self.team_id, self.outcomes)
+            evaluation = session.get_one(Evaluation, attempt.lease.evaluation_id)
+            evaluation.plan = plan.model_dump(mode="json")
+            evaluation.cases_total = sum(map(len, plan.cases.values()))
+            evaluation.cases_done = evaluation.cases_total - left
+            queue_next(session, attempt, evaluation, rest)
 
     @property
     def _batch_cases(self) -> int:
         return self.attempt.runtime.settings.batch_cases
 
-    def _add_slice(self, cases: Sequence[CaseFiles], *, is_last: bool) -> dict[str, OutcomeKeys]:
-        keys = {case.id: self._keys(case) for case in cases}
+    def _add_batches(self, cases: list[_Hashed], archive: Parts, *, is_last: bool) -> None:
         with self.attempt.runtime.database.read() as session:
-            known = known_cases(session, self.team_id, keys)
-        to_do = [
-            case
-            for case in cases
-            if case.id not in known and keys[case.id].named not in self.outcomes
-        ]
+            known = known_cases(session, self.team_id, {each.case.id: each.keys for each in cases})
+        to_do = [each for each in cases if each.case.id not in known]
         for group in _groups(to_do, self._batch_cases, self.workers if is_last else 1):
-            self.batches.append(self._pack(group, keys))
-        return keys
+            if self._is_due():
+                self._hand_over()
+            self.batches.append(self._batch(group, archive))
 
-    def _queue_early(self) -> None:
-        with self.attempt.fenced() as session:
-            evaluation = session.get_one(Evaluation, self.attempt.lease.evaluation_id)
-            queue_next(session, self.attempt, evaluation, self.batches[self.queued :])
-        self.queued = len(self.batches)
-
-    def _keys(self, case: CaseFiles) -> OutcomeKeys:
-        """A case that cannot be copied is judged where it lies, for the command line's findings."""
-        self.attempt.step(f"reading case {case.id}")
-        if hashes := _hashes(case, self.basis.cases[case.id].spec):
-            return outcome_keys(self.basis, case, hashes)
-        keys = OutcomeKeys(content=new_id(), named=new_id())
-        self.outcomes[keys.named] = score_one(self.attempt, self.basis, case)
-        return keys
-
-    def _pack(self, cases: list[CaseFiles], keys: dict[str, OutcomeKeys]) -> Batch:
-        self.attempt.step(f"packing the batch that starts with case {cases[0].id}")
-        key = f"{packs_prefix(str(self.attempt.lease.evaluation_id))}/{new_id()}"
-        pack = io.BytesIO()
-        write_pack(pack, cases)
-        self.attempt.runtime.store.put(key, pack.getvalue())
-        packed = [
-            PackedCase(
+    def _batch(self, group: list[_Hashed], archive: Parts) -> Batch:
+        self.attempt.step(f"making the batch that starts with case {group[0].case.id}")
+        pack_key = f"{packs_prefix(str(self.attempt.lease.evaluation_id))}/{new_id()}"
+        locator = Locator(archive, pack_key)
+        cases = [
+            BatchCase(
                 id=case.id,
-                keys=keys[case.id],
-                names={role: file.name for role, file in case.files.items()},
+                keys=keys,
+                files={
+                    role: locator.locate(file, hashes[role]) for role, file in case.files.items()
+                },
             )
-            for case in cases
+            for case, hashes, keys in group
         ]
-        return Batch(pack=key, cases=packed)
+        if pack := locator.pack.getvalue():
+            self.attempt.runtime.store.put(pack_key, pack)
+        return Batch(version_id=self.version_id, cases=cases)
+
+    def _is_due(self) -> bool:
+        return self.workers > 1 and time.monotonic() >= self._due_at
+
+    def _set_due(self) -> None:
+        self._due_at = time.monotonic() + _HAND_OVER_SECONDS
+
+    def _hand_over(self) -> None:
+        if ready := self.batches[self.queued :]:
+            with self.attempt.fenced() as session:
+                evaluation = session.get_one(Evaluation, self.attempt.lease.evaluation_id)
+                queue_next(session, self.attempt, evaluation, ready)
+            self.queued = len(self.batches)
+        self._set_due()
+
+
+def _offset_bytes(case: CaseFiles) -> int:
+    return min((file.span.offset_bytes for file in case.files.values() if file.span), default=0)
 
 
 def _hashes(case: CaseFiles, spec: CaseSpec) -> dict[str, str] | None:
     """By role. None if a file is damaged, or larger than any that fits the reference's grid."""
-    limit_bytes = _MAX_PACK_BYTES
+    limit_bytes = _MAX_BATCH_BYTES
     if spec.grid:
         limit_bytes = math.prod(spec.grid.shape) * _MAX_VOXEL_BYTES + _HEADER_BYTES
     if any(file.size_bytes > limit_bytes for file in case.files.values()):
@@ -144,14 +178,15 @@ def _hashes(case: CaseFiles, spec: CaseSpec) -> dict[str, str] | None:
         return None
 
 
-def _groups(cases: Sequence[CaseFiles], max_cases: int, workers: int) -> Iterator[list[CaseFiles]]:
-    """The last batches shrink, so that the workers end together."""
-    group: list[CaseFiles] = []
-    size_bytes, left = 0, len(cases)
-    for case in cases:
-        group.append(case)
-        size_bytes += sum(file.size_bytes for file in case.files.values())
-        wanted = min(max_cases, max(left / workers, _MIN_BATCH_CASES), left)
-        if len(group) >= wanted or size_bytes > _MAX_PACK_BYTES:
+def _groups(cases: Sequence[_Hashed], max_cases: int, workers: int) -> Iterator[list[_Hashed]]:
+    """Even batches, as many for each worker, so that all end together."""
+    count = workers * math.ceil(len(cases) / (workers * max_cases))
+    wanted = min(max(math.ceil(len(cases) / max(count, 1)), _MIN_BATCH_CASES), max_cases)
+    group: list[_Hashed] = []
+    size_bytes = 0
+    for each in cases:
+        group.append(each)
+        size_bytes += sum(file.size_bytes for file in each.case.files.values())
+        if len(group) == wanted or size_bytes > _MAX_BATCH_BYTES or each is cases[-1]:
             yield group
-            group, size_bytes, left = [], 0, left - len(group)
+            group, size_bytes = [], 0

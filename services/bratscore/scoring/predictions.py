@@ -11,9 +11,10 @@ from bratscore.containers.runs import hidden_runs, output_prefix
 from bratscore.runtime import Runtime
 from bratscore.scoring.results import FULL
 from bratscore.submissions.models import Submission
-from bratscore.submissions.uploads import fetch_parts, upload_prefix
+from bratscore.submissions.parts import Parts
+from bratscore.submissions.uploads import upload_prefix
 from scoring_core.findings import Finding, Refused
-from scoring_core.inputs.sources import Source, open_source
+from scoring_core.inputs.sources import Source, open_archive
 from scoring_core.records import CaseFiles
 from scoring_core.submission import match_submission, split_variants
 
@@ -22,6 +23,7 @@ from scoring_core.submission import match_submission, split_variants
 class Predictions:
     cases: dict[str, tuple[CaseFiles, ...]]  # by variant; FULL is always there
     findings: dict[str, list[Finding]]  # by variant, about the archive and its names
+    archives: dict[str, Parts]  # by variant: what the files' spans refer to
 
 
 @contextmanager
@@ -31,36 +33,36 @@ def open_predictions(
     """Raises `Refused` for an upload that cannot be opened. Call it outside any session."""
     with runtime.scratch() as folder, ExitStack() as stack:
         opener = _open_outputs if submission.is_image else _open_upload
-        cases, findings = {}, {}
-        for variant, source in opener(runtime, basis, submission, folder, stack):
+        cases, findings, archives = {}, {}, {}
+        for variant, source, archive in opener(runtime, basis, submission, folder, stack):
             match = match_submission(basis.scheme, basis.manifest, source.files)
             cases[variant], findings[variant] = match.cases, [*source.findings, *match.findings]
-        yield Predictions(cases, findings)
+            archives[variant] = archive
+        yield Predictions(cases, findings, archives)
 
 
 def _open_upload(
     runtime: Runtime, basis: Basis, submission: Submission, folder: Path, stack: ExitStack
-) -> Iterable[tuple[str, Source]]:
-    prefix = upload_prefix(submission.id)
-    archive = fetch_parts(runtime.store, prefix, submission.sha256, folder / "upload")
-    source = stack.enter_context(open_source(archive, runtime.settings.limits, submission.filename))
+) -> Iterable[tuple[str, Source, Parts]]:
+    parts = Parts(runtime.store, upload_prefix(submission.id))
+    archive = parts.fetch(submission.filename, submission.sha256, folder / "upload")
+    source = stack.enter_context(open_archive(archive, runtime.settings.limits))
     full, variants = split_variants(source.files, basis.variants)
-    yield FULL, Source(tuple(full), source.findings)
-    yield from ((name, Source(tuple(files))) for name, files in variants.items() if files)
+    yield FULL, Source(tuple(full), source.findings), parts
+    yield from ((name, Source(tuple(files)), parts) for name, files in variants.items() if files)
 
 
 def _open_outputs(
     runtime: Runtime, basis: Basis, submission: Submission, folder: Path, stack: ExitStack
-) -> Iterable[tuple[str, Source]]:
+) -> Iterable[tuple[str, Source, Parts]]:
     with runtime.database.read() as session:
         runs = hidden_runs(session, submission.id)
     for variant in (FULL, *filter(runs.__contains__, basis.variants)):
         run = runs[variant]
-        output = fetch_parts(
-            runtime.store, output_prefix(run.id), run.output_sha256, folder / run.id
-        )
+        parts = Parts(runtime.store, output_prefix(run.id))
+        output = parts.fetch("output.zip", run.output_sha256, folder / run.id)
         try:
-            source = stack.enter_context(open_source(output, OUTPUT_LIMITS, "output.zip"))
+            source = stack.enter_context(open_archive(output, OUTPUT_LIMITS))
         except Refused as refusal:
             source = Source((), tuple(map(about_output, refusal.findings)))
-        yield variant, source
+        yield variant, source, parts

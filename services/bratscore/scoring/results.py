@@ -1,20 +1,25 @@
 """Where a result's tables are stored."""
 
+from typing import Any
+
 from bratscore.challenges.definition import FULL as FULL
 from bratscore.problems import NotFound
 from bratscore.scoring.models import Evaluation
 from bratscore.storage import Store
 from scoring_core.records import Result
+from scoring_core.scheme import Scheme
 
 
 def _key(evaluation_id: str, variant: str, name: str) -> str:
     return f"results/{evaluation_id}/{variant}/{name}"
 
 
-def store_result(store: Store, evaluation_id: str, variant: str, result: Result) -> None:
+def store_result(
+    store: Store, evaluation_id: str, variant: str, result: Result, scheme: Scheme[Any]
+) -> None:
     """A repeated attempt writes the same bytes, so this needs no fence."""
     store.put(_key(evaluation_id, variant, "cases.csv"), result.csv)
-    if variant == FULL:
+    if variant == FULL and scheme.has_ranking_table:
         store.put(_key(evaluation_id, variant, "ranking.csv"), result.ranking_csv)
 
 
@@ -24,6 +29,7 @@ def read_cases_csv(store: Store, evaluation: Evaluation, variant: str = FULL) ->
     return store.get(_key(evaluation.id, variant, "cases.csv"))
 
 
-def read_ranking_csv(store: Store, evaluation_id: str) -> bytes:
+def read_ranking_csv(store: Store, evaluation_id: str, scheme: Scheme[Any]) -> bytes:
     """For organizers only: a CSV task's holds each subject's label."""
-    return store.get(_key(evaluation_id, FULL, "ranking.csv"))
+    name = "ranking.csv" if scheme.has_ranking_table else "cases.csv"
+    return store.get(_key(evaluation_id, FULL, name))

@@ -18,6 +18,8 @@ from bratscore.submissions import admission, uploads
 from bratscore.submissions.admission import Received
 from bratscore.submissions.models import Submission
 from bratscore.submissions.multipart import FRAMING_BYTES, FileField
+from bratscore.submissions.part_writer import PartWriter, StorePart
+from bratscore.submissions.parts import part_key
 from bratscore.submissions.schemas import SubmissionView
 from bratscore.submissions.views import submission_view
 
@@ -43,15 +45,17 @@ async def receive_submission(
 
     begun = await run_in_threadpool(begin)
     if isinstance(begun, Submission):
-        received = await _receive(request, runtime, lambda offset_bytes, part: None)
+        received = await _receive(request, runtime, lambda offset_bytes, part: None, lambda: None)
         return await run_in_threadpool(describe, admission.require_same_content(begun, received))
     phase_id, upload_id = begun
     prefix = uploads.upload_prefix(upload_id)
 
-    def store_part(offset_bytes: int, part: bytes) -> None:
+    def keep() -> None:
         with database.write() as session:
             uploads.keep_upload(session, settings, upload_id)
-        runtime.store.put(uploads.part_key(prefix, offset_bytes, part), part)
+
+    def store_part(offset_bytes: int, part: bytes) -> None:
+        runtime.store.put(part_key(prefix, offset_bytes, part), part)
 
     def commit(received: Received) -> SubmissionView:
         with database.write() as session:
@@ -63,40 +67,31 @@ async def receive_submission(
             uploads.discard_upload(session, upload_id, write_failed=write_failed)
 
     try:
-        return await run_in_threadpool(commit, await _receive(request, runtime, store_part))
+        return await run_in_threadpool(commit, await _receive(request, runtime, store_part, keep))
     except Exception as error:
         await run_in_threadpool(discard, isinstance(error, StoreUnavailable))
         raise
 
 
 async def _receive(
-    request: Request, runtime: Runtime, store_part: Callable[[int, bytes], None]
+    request: Request, runtime: Runtime, store_part: StorePart, keep: Callable[[], None]
 ) -> Received:
     """The last byte's time counts: a request could be opened before a deadline and filled after."""
     limit_bytes = runtime.settings.max_upload_bytes
     field = FileField(
         request.headers.get("content-type", ""), stream_body(request, limit_bytes, FRAMING_BYTES)
     )
-    digest, part, stored_bytes = hashlib.sha256(), bytearray(), 0
-    stored_at = time.monotonic()
-
-    def flush() -> None:
-        nonlocal stored_bytes, stored_at
-        digest.update(part)
-        store_part(stored_bytes, bytes(part))
-        stored_bytes += len(part)
-        stored_at = time.monotonic()
-        part.clear()
-
-    async for chunk in field.chunks():
-        part += chunk
-        if stored_bytes + len(part) > limit_bytes:
-            raise too_large(limit_bytes)
-        # A slow sender's parts are small, because storing one is what keeps the upload alive.
-        overdue = time.monotonic() - stored_at > runtime.settings.upload_idle_seconds / 4
-        if len(part) >= uploads.PART_BYTES or (part and overdue):
-            await run_in_threadpool(flush)
-    arrived_at = utcnow()
-    if part:
-        await run_in_threadpool(flush)
-    return Received(field.filename or "", digest.hexdigest(), stored_bytes, arrived_at)
+    digest, size_bytes, kept_at = hashlib.sha256(), 0, time.monotonic()
+    async with PartWriter(store_part) as writer:
+        async for chunk in field.chunks():
+            size_bytes += len(chunk)
+            if size_bytes > limit_bytes:
+                raise too_large(limit_bytes)
+            if time.monotonic() - kept_at > runtime.settings.upload_idle_seconds / 4:
+                kept_at = time.monotonic()
+                await run_in_threadpool(keep)
+            digest.update(chunk)
+            await writer.write(chunk)
+        arrived_at = utcnow()
+        await writer.flush()
+    return Received(field.filename or "", digest.hexdigest(), size_bytes, arrived_at)

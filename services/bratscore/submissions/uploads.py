@@ -1,33 +1,25 @@
-"""An upload is stored as a run of part objects, so that a broken one can be deleted whole."""
+"""An upload under way has a row, through which it is either adopted or discarded."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
-from pathlib import Path
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from bratscore.containers.streams import as_file
 from bratscore.database.columns import utcnow
 from bratscore.problems import TimedOut, TooMany
 from bratscore.settings import Settings
-from bratscore.storage import ObjectMissing, Store
+from bratscore.storage import Store
 from bratscore.submissions.models import Submission, Upload
+from bratscore.submissions.parts import Parts
 from bratscore.work.jobs import enqueue
 
-PART_BYTES = 8 * 1024**2
 _LATE_WRITE = timedelta(minutes=1)
 _STALLED = "The upload stalled and was discarded. Send it again."
 
 
 def upload_prefix(upload_id: str) -> str:
     return f"uploads/{upload_id}"
-
-
-def part_key(prefix: str, offset_bytes: int, part: bytes) -> str:
-    """With its end, so that a request that was given up for dead cannot shorten a later one's."""
-    return f"{prefix}/{offset_bytes:016}-{offset_bytes + len(part):016}"
 
 
 def _lifetime(settings: Settings) -> timedelta:
@@ -76,44 +68,5 @@ def discard_upload(session: Session, upload_id: str, *, write_failed: bool = Fal
             enqueue(session, "discard", payloads, delay=_LATE_WRITE)
 
 
-def store_parts(
-    store: Store, prefix: str, chunks: Iterable[bytes], before_each: Callable[[], None]
-) -> int:
-    """Returns the number of bytes."""
-    stream, size_bytes = as_file(chunks), 0
-    while part := stream.read(PART_BYTES):
-        before_each()
-        store.put(part_key(prefix, size_bytes, part), part)
-        size_bytes += len(part)
-    return size_bytes
-
-
-def read_parts(store: Store, prefix: str) -> Iterator[bytes]:
-    """The parts of a resumed upload may overlap. Each byte is given once."""
-    keys = store.keys(prefix)
-
-    def read() -> Iterator[bytes]:
-        given_bytes = 0
-        for key in keys:
-            position, end = map(int, key.rpartition("/")[2].split("-"))
-            for chunk in store.stream(key) if end > given_bytes else ():
-                yield chunk[max(given_bytes - position, 0) :]
-                position += len(chunk)
-            given_bytes = max(given_bytes, end)
-
-    return read()
-
-
 def read_upload(store: Store, upload_id: str) -> Iterator[bytes]:
-    return read_parts(store, upload_prefix(upload_id))
-
-
-def fetch_parts(store: Store, prefix: str, sha256: str, target: Path) -> Path:
-    digest = hashlib.sha256()
-    with target.open("wb") as file:
-        for chunk in read_parts(store, prefix):
-            digest.update(chunk)
-            file.write(chunk)
-    if digest.hexdigest() != sha256:
-        raise ObjectMissing(f"{prefix} is not what was uploaded")
-    return target
+    return Parts(store, upload_prefix(upload_id)).chunks()

@@ -13,7 +13,7 @@ from bratscore.audit.log import record
 from bratscore.challenges.basis import load_basis
 from bratscore.runtime import Runtime
 from bratscore.scoring.models import Evaluation
-from bratscore.scoring.outcomes import load_outcomes
+from bratscore.scoring.outcomes import Plan, load_outcomes
 from bratscore.scoring.results import FULL
 from bratscore.submissions.access import scored_evaluation
 from bratscore.submissions.models import Status, Submission
@@ -60,7 +60,8 @@ def _load(runtime: Runtime, evaluation_id: str) -> tuple[Evaluation, "Scoring"]:
 
     with runtime.database.read() as session:
         evaluation = session.get_one(Evaluation, evaluation_id)
-        outcomes = load_outcomes(session, evaluation, FULL)
+        cases = Plan.model_validate(evaluation.plan).cases[FULL]
+        outcomes = load_outcomes(session, evaluation.submission.team_id, cases)
     basis = load_basis(runtime, evaluation.version_id)
     usable = {case: each for case, each in outcomes.items() if not has_errors(each.findings)}
     policy = Summary.model_validate(evaluation.results[FULL]).missing_policy

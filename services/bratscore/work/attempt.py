@@ -15,6 +15,8 @@ from bratscore.runtime import Runtime
 from bratscore.work.jobs import Lease, held_job
 from bratscore.work.models import Job
 
+_WATCHDOG_SLACK = 0.02  # of a limit: setting it anew starts a thread, too slow to do for each case
+
 
 class LeaseLost(Exception):
     """The job was cancelled or given to another worker, so this attempt's work is void."""
@@ -26,7 +28,7 @@ class Attempt:
         self.lease = lease
         self.lost = False
         self.doing = ""
-        self._stalled_at = float("inf")
+        self._stalled_at = self._killed_at = float("inf")
 
     def step(self, doing: str, limit_seconds: float | None = None) -> None:
         """Name the next piece of work. If it outlasts its limit, this process exits.
@@ -34,7 +36,11 @@ class Attempt:
         faulthandler's watchdog needs no interpreter lock, so it also ends a hang in compiled code.
         """
         limit_seconds = limit_seconds or self.runtime.settings.case_seconds
-        faulthandler.dump_traceback_later(limit_seconds, exit=True, file=sys.__stderr__ or 2)
+        slack_seconds = limit_seconds * _WATCHDOG_SLACK
+        if not 0 <= self._killed_at - time.monotonic() - limit_seconds <= slack_seconds:
+            seconds = limit_seconds + slack_seconds
+            faulthandler.dump_traceback_later(seconds, exit=True, file=sys.__stderr__ or 2)
+            self._killed_at = time.monotonic() + seconds
         self._stalled_at = time.monotonic() + limit_seconds / 2
         changed, self.doing = doing != self.doing, doing
         # A crash leaves no last words, so a repeated attempt writes down each step first.
@@ -45,6 +51,7 @@ class Attempt:
 
     def end(self) -> None:
         faulthandler.cancel_dump_traceback_later()
+        self._killed_at = float("inf")
 
     def renew(self) -> None:
         until = utcnow() + timedelta(seconds=self.runtime.settings.lease_seconds)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
-from sqlalchemy import Select, exists, func, select
+from sqlalchemy import Select, bindparam, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from bratscore.database.columns import new_id, utcnow
@@ -64,28 +65,42 @@ def enqueue(
         )
         for offset, payload in enumerate(payloads)
     )
-    session.info["wakes"][queue] += len(payloads)
+    # A woken worker goes on until no job is left, so one call for each is enough.
+    workers = max(live_slots(session, queue), 1) if len(payloads) > 1 else 1
+    session.info["wakes"][queue] += min(len(payloads), workers)
 
 
-def ready_jobs(queue: str) -> Select[Job]:
+def _ready_jobs() -> Select[Job]:
     """Jobs that may start now. A submission that stalls or crashes workers gets only one."""
     sibling = aliased(Job)
     of_submission = sibling.submission_id == Job.submission_id
     confined = exists().where(of_submission, sibling.suspect) & exists().where(
         of_submission, sibling.lease_token.is_not(None)
     )
+    now = bindparam("now", callable_=utcnow, type_=Job.not_before.type)
     return select(Job).where(
-        Job.queue == queue, Job.lease_token.is_(None), Job.not_before <= utcnow(), ~confined
+        Job.queue == bindparam("queue"), Job.lease_token.is_(None), Job.not_before <= now, ~confined
     )
+
+
+# Each is built once, since that takes longer than running it.
+@cache
+def _any_ready() -> Select[bool]:
+    return select(_ready_jobs().exists())
+
+
+@cache
+def _next_ready() -> Select[Job]:
+    in_turn = _ready_jobs().order_by(Job.background, Job.turn, Job.id)
+    return in_turn.limit(1).with_for_update(skip_locked=True, of=Job)
+
+
+def has_ready_job(session: Session, queue: str) -> bool:
+    return bool(session.scalar(_any_ready(), {"queue": queue}))
 
 
 def claim(session: Session, queue: str, worker: str, lease_seconds: float) -> Lease | None:
-    job = session.scalar(
-        ready_jobs(queue)
-        .order_by(Job.background, Job.turn, Job.id)
-        .limit(1)
-        .with_for_update(skip_locked=True, of=Job)
-    )
+    job = session.scalar(_next_ready(), {"queue": queue})
     if job is None:
         return None
     job.attempts += 1

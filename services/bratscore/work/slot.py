@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from bratscore.database.columns import new_id, utcnow
@@ -22,7 +22,7 @@ from bratscore.scratch import remove_abandoned
 from bratscore.settings import Settings
 from bratscore.work.attempt import Attempt, LeaseLost
 from bratscore.work.discard import discard_late_packs
-from bratscore.work.jobs import Lease, claim, held_job, ready_jobs
+from bratscore.work.jobs import Lease, claim, has_ready_job, held_job
 from bratscore.work.models import Job, WorkerSlot
 from bratscore.work.retries import after_failure, after_outage
 from bratscore.work.sweeper import sweep, take_back_lapsed
@@ -86,8 +86,10 @@ class Slot:
 
     def _work_unwoken(self) -> None:
         """A lost wake-up call costs a second, and scoring goes on while the broker is away."""
+        if self._working.locked():
+            return
         with self.runtime.database.read() as session:
-            waiting = session.scalar(select(ready_jobs(self.queue).exists()))
+            waiting = has_ready_job(session, self.queue)
         if waiting:
             self.work()
 

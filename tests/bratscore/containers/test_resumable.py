@@ -9,7 +9,7 @@ import pytest
 
 from bratscore.client import images
 from bratscore.client.connection import ApiError, Connection
-from bratscore.submissions.uploads import part_key, read_parts
+from bratscore.submissions.parts import Parts, part_key
 from tests.support.entries import TUS, announce, codes
 from tests.support.servers import wait_for
 from tests.support.service import phase_path
@@ -163,4 +163,4 @@ def test_parts_of_requests_that_overtook_each_other_read_as_one_file(site):
         late = [(start, rng.randint(start + 1, len(CONTENT))) for start in cuts[:-1]]
         for start, end in [*pairwise(cuts), *late]:
             store.put(part_key(prefix, start, CONTENT[start:end]), CONTENT[start:end])
-        assert b"".join(read_parts(store, prefix)) == CONTENT
+        assert b"".join(Parts(store, prefix).chunks()) == CONTENT

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 
 from bratscore.scoring.models import StoredOutcome
 from bratscore.submissions.models import Upload
-from bratscore.submissions.uploads import PART_BYTES
+from bratscore.submissions.parts import PART_BYTES
 from tests.support.servers import wait_for
 from tests.support.service import Service, phase_path, zipped
 

@@ -12,6 +12,7 @@ from bratscore.submissions.uploads import discard_upload, open_upload, upload_pr
 from bratscore.work.broker import SCORING_QUEUE
 from bratscore.work.models import Job
 from bratscore.work.slot import Slot
+from tests.support.files import tarred
 from tests.support.service import Service
 
 
@@ -22,13 +23,21 @@ def unmanned(tmp_path_factory):
         yield service
 
 
+@pytest.fixture(scope="module")
+def compressed(cases):
+    """An archive whose files have to be copied to packs."""
+    return tarred(
+        {path.name: path.read_bytes() for path in (cases.folder / "good").iterdir()}, "gz"
+    )
+
+
 def worker_of(service):
     return Slot(service.runtime, SCORING_QUEUE, stopping=lambda: False)
 
 
-def test_packs_stored_after_a_cancellation_are_deleted(unmanned, cases, monkeypatch):
+def test_packs_stored_after_a_cancellation_are_deleted(unmanned, cases, compressed, monkeypatch):
     team, store = unmanned.team(), unmanned.runtime.store
-    submission = team.upload(unmanned.challenge(cases.references), cases.good).json()["id"]
+    submission = team.upload(unmanned.challenge(cases.references), compressed).json()["id"]
     put = store.put
 
     def cancel_and_clean_up_first(key, content):
@@ -80,10 +89,10 @@ def test_only_scratch_folders_that_nobody_holds_are_removed(tmp_path):
 
 
 def test_a_plan_that_breaks_off_after_handing_out_a_batch_counts_each_case_once(
-    unmanned, cases, monkeypatch
+    unmanned, cases, compressed, monkeypatch
 ):
     team, challenge = unmanned.team(), unmanned.challenge(cases.references)
-    submission = team.upload(challenge, cases.good).json()["id"]
+    submission = team.upload(challenge, compressed).json()["id"]
     store, stored = unmanned.runtime.store, []
     put = store.put
 
@@ -94,6 +103,7 @@ def test_a_plan_that_breaks_off_after_handing_out_a_batch_counts_each_case_once(
         put(key, content)
 
     monkeypatch.setattr("bratscore.scoring.plan.live_slots", lambda _: 2)
+    monkeypatch.setattr("bratscore.scoring.plan._HAND_OVER_SECONDS", 0)
     monkeypatch.setattr(store, "put", fail_at_the_second_pack)
 
     worker_of(unmanned).work()

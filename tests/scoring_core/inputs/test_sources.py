@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from scoring_core.findings import Refused
-from scoring_core.inputs.sources import open_source
+from scoring_core.inputs.sources import memory_file, open_archive, open_source
 from scoring_core.records import Limits
 from tests.support.files import codes, tarred, write_folder, zipped
 
@@ -53,9 +53,10 @@ def test_holes_read_as_zeros_and_the_copy_is_removed(tmp_path, monkeypatch):
     assert os.listdir(tmp_path) == ["a.tgz"]
 
 
-def test_a_bare_table_takes_the_name_given(tmp_path):
-    write_folder(tmp_path, {"upload": b"BZh,1\n"})
-    assert contents(tmp_path / "upload", name="C:\\me\\p.csv") == ({"p.csv": b"BZh,1\n"}, [])
+def test_a_bare_table_takes_the_name_given():
+    with open_archive(memory_file("C:\\me\\p.csv", b"BZh,1\n"), Limits()) as source:
+        (table,) = source.files
+        assert (table.name, b"".join(table.chunks())) == ("p.csv", b"BZh,1\n")
 
 
 def test_a_workbook_is_told_to_be_a_csv(tmp_path):
