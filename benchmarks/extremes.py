@@ -16,8 +16,9 @@ from benchmarks.support.measuring import cpu_seconds, usage
 from benchmarks.support.report import Report
 from scoring_core.synthetic import Labels, write_labels
 
-_SCHEMES = ("2026-mets", "2026-gli", "2025-gli", "2023-mets", "2021-gli")
+_SCHEMES = ("2026-mets", "2026-gli", "2025-gli", "2025-mets", "2023-mets", "2021-gli")
 _GIB_IN_MIB = 1024
+_CROWD = 400  # lesions in a generated reference, far more than in any of the real ones
 
 
 def _predictions(honest: Labels) -> Iterator[tuple[str, Labels]]:
@@ -48,25 +49,55 @@ def _reference_lesions(pair: Pair) -> float:
     return sum(cell or 0 for name, cell in values.items() if name.startswith(("Num_TP", "Num_FN")))
 
 
+def _crowded(like: Pair) -> Pair:
+    """Small lesions all over the brain, and a prediction that is one voxel off."""
+    image = nibabel.Nifti1Image.from_filename(like.reference)
+    middle, random = np.array(image.shape) / 2, np.random.default_rng(1)
+    sites = np.argwhere(np.ones([side // 16 for side in image.shape])) * 16 + 8
+    sites = sites[np.linalg.norm((sites - middle) / (0.8 * middle), axis=1) < 1]
+    from_centre = np.linalg.norm(np.indices((9, 9, 9)) - 4, axis=0)
+    volume = np.zeros(image.shape, np.uint8, order="F")
+    for site in random.choice(sites, _CROWD, replace=False):
+        radius = random.uniform(2.6, 4.2)
+        layers = [from_centre <= each for each in (1, radius - 0.8, radius)]
+        volume[tuple(slice(at - 4, at + 5) for at in site)] = np.select(layers, [1, 3, 2])
+    folder = scratch("crowded")
+    pair = Pair("crowded", folder / "reference.nii.gz", folder / "prediction.nii.gz")
+    write_labels(pair.reference, volume, image.affine)
+    write_labels(pair.prediction, np.roll(volume, 1, axis=0), image.affine)
+    return pair
+
+
+def _spoiled(honest: Pair) -> Iterator[tuple[str, Pair]]:
+    image = nibabel.Nifti1Image.from_filename(honest.prediction)
+    for kind, volume in _predictions(np.asarray(image.dataobj, np.uint8)):
+        pair = replace(honest, prediction=scratch("extreme") / "prediction.nii.gz")
+        write_labels(pair.prediction, volume, image.affine)
+        yield kind, pair
+
+
 def run() -> bool:
     report = Report()
     for shape in (BRATS_SHAPE, LARGE_SHAPE):
         pairs = pairs_of_shape(shape)
         typical = {name: _seconds(pairs, name, 3) for name in _SCHEMES}
-        hardest = max(pairs, key=_reference_lesions)
-        image = nibabel.Nifti1Image.from_filename(hardest.prediction)
-        for kind, volume in _predictions(np.asarray(image.dataobj, np.uint8)):
-            pair = replace(hardest, prediction=scratch("extreme") / "prediction.nii.gz")
-            write_labels(pair.prediction, volume, image.affine)
-            label = f"{'×'.join(map(str, shape))}, {kind}"
-            for name in _SCHEMES:
-                seconds = _seconds([pair], name, 2)
-                detail = f"{1000 * seconds:.0f} ms"
-                report.at_most(f"{label}, {name}", seconds / typical[name], 50, 10, detail)
-            peak_mib = usage([sys.executable, "-m", __name__, *pair.paths]).peak_mib
-            report.at_most(
-                f"{label}, of 1 GiB", peak_mib / _GIB_IN_MIB, 1, 1, f"{peak_mib:.0f} MiB"
-            )
+        crowded = _crowded(pairs[0])
+        honest = {name: _seconds([crowded], name, 2) for name in _SCHEMES}
+        for title, start, usual in (
+            ("against a typical case", max(pairs, key=_reference_lesions), typical),
+            (f"{_CROWD} reference lesions, against their honest prediction", crowded, honest),
+        ):
+            print(f"{'×'.join(map(str, shape))}, {title}")
+            for kind, pair in _spoiled(start):
+                for name in _SCHEMES:
+                    seconds = _seconds([pair], name, 2)
+                    detail = f"{1000 * seconds:.0f} ms"
+                    if usual is not typical:
+                        detail += f", {seconds / typical[name]:.0f} typical cases"
+                    report.at_most(f"  {kind}, {name}", seconds / usual[name], 50, 10, detail)
+                peak_mib = usage([sys.executable, "-m", __name__, *pair.paths]).peak_mib
+                share = peak_mib / _GIB_IN_MIB
+                report.at_most(f"  {kind}, of 1 GiB", share, 1, 1, f"{peak_mib:.0f} MiB")
     return report.passed
 
 

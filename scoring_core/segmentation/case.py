@@ -170,6 +170,9 @@ class RegionScores:
             count += self.matching.false_count
         lists = np.empty((len(quantities), count))
         lists.T[:] = [self.case.penalty(quantity) for quantity in quantities]
-        for place, lesion in enumerate(np.flatnonzero(self.large & self.matching.found).tolist()):
-            lists[:, place] = self.measure_lesion(lesion, quantities)
+        lesions = np.flatnonzero(self.large & self.matching.found).tolist()
+        # Lesions with the same partners come in a row, so those partners' surface is built once.
+        partners = [self.matching.partners_of(lesion).tobytes() for lesion in lesions]
+        for place in sorted(range(len(lesions)), key=partners.__getitem__):
+            lists[:, place] = self.measure_lesion(lesions[place], quantities)
         return dict(zip(quantities, lists, strict=True))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from scoring_core.segmentation.bricks import Floats, Spacing
+from scoring_core.segmentation.distant import is_lopsided, select_distant
 from scoring_core.segmentation.selection import Side, ball, select
 from scoring_core.segmentation.surfaces import Surface
 
@@ -17,10 +18,15 @@ _MAX_SHIFTS = 1000  # in the box of a tolerance; past this a tree is quicker
 
 def count_beyond(source: Surface, target: Surface, spacing: Spacing, tolerance_mm: float) -> float:
     """How many voxels of one border lie farther than the tolerance from the other."""
-    side = Side(source, target, spacing)
+    near = source
+    if is_lopsided(source, target):
+        near = source.around(target, [int(tolerance_mm / step) + 1 for step in spacing])
+    side, beyond = Side(near, target, spacing), source.total - near.total
     if math.prod(2 * (tolerance_mm // step) + 1 for step in spacing) <= _MAX_SHIFTS:
-        return side.remove_near(ball(spacing, tolerance_mm)[0])
-    return int(np.count_nonzero(_of_each_point(side, tolerance_mm, tolerance_mm) > tolerance_mm))
+        return beyond + side.remove_near(ball(spacing, tolerance_mm)[0])
+    return beyond + int(
+        np.count_nonzero(_of_each_point(side, tolerance_mm, tolerance_mm) > tolerance_mm)
+    )
 
 
 def percentile_mm(directions: Sequence[tuple[Surface, Surface]], spacing: Spacing) -> float:
@@ -38,9 +44,14 @@ def area_percentile_mm(
     source: Surface, target: Surface, spacing: Spacing, least_mm: float
 ) -> float:
     """The least distance, from `least_mm` up, within which 95% of the source's area lies."""
-    wanted = source.total * SHARE
-    side = Side(source, target, spacing)
-    low, high = select([side], wanted * (1 - _TIE), wanted * (1 + _TIE), least_mm)
+    first, second = (source.total * SHARE * (1 + tie) for tie in (-_TIE, _TIE))
+    found = (
+        select_distant(source, target, spacing, first, second)
+        if is_lopsided(source, target)
+        else []
+    )
+    found = found or select([Side(source, target, spacing)], first, second, least_mm)
+    low, high = (max(each, least_mm) for each in found)
     if low == high or np.bitwise_count(source.bits.view(np.uint64)).sum() > _MAX_TIED_POINTS:
         return low
     # Exactly 95% lies within `low`, so the sums must be rounded as the official scorer's are.

@@ -89,12 +89,18 @@ class Lesions:
             return self.mask
         # One huge component may be the partner of many lesions in a row.
         if self._last_picked is None or self._last_picked[0] != numbers.tobytes():
-            spans = self._survey[1][numbers]
-            span = slice(spans[:, 0].min(), spans[:, 1].max())
-            own = self.numbers[span]
-            wanted = own == int(numbers[0]) if len(numbers) == 1 else np.isin(own, numbers)
-            self._last_picked = numbers.tobytes(), Mask(self.mask.runs[span][wanted])
+            self._last_picked = numbers.tobytes(), Mask(self._runs_of(numbers))
         return self._last_picked[1]
+
+    def _runs_of(self, numbers: Integers) -> Runs:
+        firsts, stops = self._survey[1][numbers].T
+        if len(numbers) == 1:
+            span = slice(firsts[0], stops[0])
+            return self.mask.runs[span].compress(self.numbers[span] == int(numbers[0]))
+        if (stops - firsts == 1).all():  # specks, which may lie among millions of others
+            return self.mask.runs.take(np.sort(firsts))
+        span = slice(firsts.min(), stops.max())
+        return self.mask.runs[span][np.isin(self.numbers[span], numbers)]
 
     def keep(self, wanted: NDArray[np.bool_]) -> "Lesions":
         if wanted.all():

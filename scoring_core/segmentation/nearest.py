@@ -12,7 +12,7 @@ from scoring_core.segmentation.runs import Integers
 Point = tuple[float, float, float]  # k, j, i in voxels
 Boxes = NDArray[np.float32]  # of whole numbers, so exact
 
-_MAX_DEPTH = 64  # a level of the tree uses up one of a key's 48 bits
+MAX_DEPTH = 64  # a level of the tree uses up one of a key's 48 bits
 _SLACK_MM = 1e-9  # keeps a bound a bound despite rounding
 
 
@@ -67,6 +67,13 @@ def _build(
             else:
                 boxes[node, axis] = min(boxes[link, axis], boxes[link + 1, axis])
                 boxes[node, axis + 3] = max(boxes[link, axis + 3], boxes[link + 1, axis + 3])
+
+
+@kernel
+def sum_nodes(links: Integers, of_bricks: Floats, of_nodes: Floats) -> None:
+    for node in range(len(links) - 1, -1, -1):
+        link = links[node]
+        of_nodes[node] = of_bricks[~link] if link < 0 else of_nodes[link] + of_nodes[link + 1]
 
 
 @inline
@@ -132,7 +139,7 @@ def measure_cells(
     The distance is exact, unless the whole cell is nearer than the floor or farther than the
     ceiling. It then gets some distance that says so.
     """
-    out, stack = np.empty((2, len(starts) - 1)), np.empty(_MAX_DEPTH, np.int64)
+    out, stack = np.empty((2, len(starts) - 1)), np.empty(MAX_DEPTH, np.int64)
     _measure(corners, owners, bits, starts, tree, spacing, floor_mm, ceiling_mm, stack, out)
     return out
 

@@ -81,6 +81,14 @@ class Side:
             return changes.nonzero()[0]
         return np.arange(len(self.bits) + 1)
 
+    def lies_within(self, limit_mm: float) -> bool:
+        """Whether one search shows every point to be nearer than the limit."""
+        if limit_mm < math.hypot(*np.multiply(self.source.dense.shape, self.spacing)):
+            return False  # too tight for a search to be worth its tree
+        return bool(
+            self.measure(np.array([0, len(self.bits)]), limit_mm, limit_mm).sum() < limit_mm
+        )
+
     def measure(self, starts: Integers, floor_mm: float, ceiling_mm: float) -> Floats:
         """Two rows: the distance from the centre of each cell, and the cell's radius."""
         return nearest.measure_cells(
@@ -91,6 +99,8 @@ class Side:
 
 def select(sides: list[Side], first: float, second: float, least_mm: float = 0.0) -> list[float]:
     """The least distances within which the weights `first` and `second` lie, or else `least_mm`."""
+    if least_mm and all(side.lies_within(least_mm) for side in sides):
+        return [least_mm, least_mm]
     total = remaining = sum(side.source.total for side in sides)
     reached: list[float] = []
     floor_mm = least_mm
@@ -135,7 +145,7 @@ def _narrow(sides: list[Side], wanted: Floats, least_mm: float, *, guess: bool) 
         cells = [(side, side.split(side_voxels)) for side in sides]
         centres, radii = np.hstack([side.measure(at, floor_mm, ceiling_mm) for side, at in cells])
         weights = np.concatenate([np.add.reduceat(side.weights(), at[:-1]) for side, at in cells])
-        low, high = _reach(centres, weights, wanted, floor_mm, ceiling_mm)
+        low, high = reach(centres, weights, wanted, floor_mm, ceiling_mm)
         if side_voxels == 1:
             low, high = max(low, least_mm), max(high, least_mm)
             return [low, high] if floor_mm <= low and high <= ceiling_mm else []
@@ -154,8 +164,12 @@ def _narrow(sides: list[Side], wanted: Floats, least_mm: float, *, guess: bool) 
     return []
 
 
-def _reach(
-    distances: Floats, weights: Floats, wanted: Floats, floor_mm: float, ceiling_mm: float
+def reach(
+    distances: Floats,
+    weights: Floats,
+    wanted: Floats,
+    floor_mm: float = 0.0,
+    ceiling_mm: float = math.inf,
 ) -> list[float]:
     """The least distance within which each wanted weight lies; infinite if out of bounds."""
     below = distances < floor_mm
@@ -173,8 +187,8 @@ def _reach(
 @lru_cache(maxsize=256)
 def ball(spacing: Spacing, radius_mm: float) -> tuple[Integers, Floats]:
     """Every offset no longer than the radius, and its length, shortest first."""
-    reach = np.array([int(radius_mm / step) + 1 for step in spacing])
-    offsets = np.indices(2 * reach + 1).reshape(3, -1).T - reach
+    steps = np.array([int(radius_mm / step) + 1 for step in spacing])
+    offsets = np.indices(2 * steps + 1).reshape(3, -1).T - steps
     k, j, i = (offsets * spacing).T
     lengths = np.sqrt(k * k + j * j + i * i)
     order = lengths.argsort(kind="stable")[: np.count_nonzero(lengths <= radius_mm)]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scoring_core.segmentation import bricks
 from scoring_core.segmentation.areas import corner_areas_mm2
 from scoring_core.segmentation.bricks import Floats, Spacing
-from scoring_core.segmentation.nearest import Tree, build_tree
+from scoring_core.segmentation.nearest import Tree, build_tree, sum_nodes
 from scoring_core.segmentation.runs import Integers, Runs, bounds
 
 
@@ -38,6 +38,22 @@ class Surface:
     @cached_property
     def tree(self) -> Tree:
         return build_tree(self.keys, self.corners, self.bits)
+
+    @cached_property
+    def node_areas(self) -> Floats:
+        """For each node of the tree."""
+        assert self.areas is not None
+        sums = np.empty(len(self.tree.links))
+        sum_nodes(self.tree.links, self.areas.of_bricks, sums)
+        return sums
+
+    def around(self, other: "Surface", reach_voxels: list[int]) -> "Surface":
+        """The part in the other's box, widened along each axis. It has no areas."""
+        extra = -(-np.array(reach_voxels) // 4)
+        first = np.maximum(other.origin - extra - self.origin, 0)
+        stop = np.maximum(other.origin + other.dense.shape + extra - self.origin, 0)
+        part = self.dense[tuple(map(slice, first.tolist(), stop.tolist()))]
+        return Surface(np.ascontiguousarray(part), self.origin + first)
 
     def weigh_by_area(self, codes: NDArray[np.uint8], by_code: Floats) -> None:
         self.areas = Areas(np.empty(len(self.bits)), codes, by_code)

@@ -6,6 +6,7 @@ from scoring_core.inputs.volumes import labels_from_array
 from scoring_core.schemes import load_scheme
 from scoring_core.segmentation.case import Case
 from scoring_core.segmentation.definition import Definition
+from scoring_core.segmentation.distant import select_distant
 from scoring_core.segmentation.masks import LabelRuns
 
 
@@ -18,6 +19,10 @@ def warm_up(definition: Definition) -> None:
     maps = [labels_from_array(each, [label]) for each in (reference, prediction)]
     truth, predicted = (LabelRuns.of(each.voxels, each.offset) for each in maps)
     Case(definition, truth, predicted, reference.shape, (100.0,) * 3).values()
+    if definition.hd95.form == "area_weighted":  # only a huge prediction would come to this
+        spacing = (1.0, 1.0, 1.0)
+        surface = predicted.mask([label]).solid(spacing).corners
+        select_distant(surface, surface, spacing, 1.0)
 
 
 if __name__ == "__main__":  # for building an image: between them, these use every kernel

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from scoring_core.schemes import load_scheme
-from scoring_core.segmentation import bricks, dilation, nearest, runs
+from scoring_core.segmentation import bricks, dilation, distant, nearest, runs
 from scoring_core.segmentation.compiled import _OPTIONS
 
 AFTER_WARMING = """
@@ -28,6 +28,9 @@ before = loaded()
 pair = np.random.default_rng(0).choice(5, (2, 40, 40, 40), p=[0.98] + [0.005] * 4)
 pair[:, :8, :8, :8], pair[1, :30, :8, :8] = 3, 3
 score_arrays(*pair, scheme, spacing_mm=(1, 1, 2))
+sprawling = np.zeros((2, 64, 64, 64), np.uint8)
+sprawling[0, 5:12, 5:12, 5:12] = sprawling[1, :, :, ::2] = sprawling[1, 0] = 3
+score_arrays(*sprawling, scheme, spacing_mm=(1, 1, 1))
 assert loaded() == before, loaded() - before
 assert len(dict(before)) == len(before), "a kernel has two signatures"
 assert "scipy.linalg" not in sys.modules, "the compiler was set up"
@@ -98,7 +101,7 @@ def test_code_cached_under_other_options_is_not_loaded(tmp_path):
 def test_no_cached_kernel_needs_numba_s_runtime():
     for name in ("2026-mets", "2025-gli"):
         load_scheme(name).warm_up()
-    modules = (runs, dilation, bricks, nearest)
+    modules = (runs, dilation, bricks, nearest, distant)
     kernels = [each for m in modules for each in vars(m).values() if hasattr(each, "_cache")]
     cached = {kernel._cache for kernel in kernels if kernel.stats.cache_path}
     assert len(cached) > 15
