@@ -4,20 +4,23 @@ A machine's speed drifts, so each round measures every setting, and a figure is 
 rounds' own ratios.
 """
 
+import operator
 import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
+from statistics import median, quantiles
+from typing import Any, NamedTuple
 
-from benchmarks.support.cases import BRATS_SHAPE, as_folders, pairs_of_shape, scratch
+from benchmarks.support.cases import BRATS_SHAPE, Pair, as_folders, pairs_of_shape, scratch
 from benchmarks.support.report import Report
+from scoring_core.parallel import map_cases
+from scoring_core.scheme import Scheme
 from scoring_core.schemes import load_scheme
 from tests.support.servers import Servers, wait_for
 from tests.support.service import BRATSCORE, Service, User, zipped
@@ -39,6 +42,7 @@ class Round(NamedTuple):
     two: Times
     two_again: Times
     offline_seconds: float
+    bare_seconds: tuple[float, float]
 
 
 def _until_scored(team: User, challenge: str, archive: bytes) -> Times:
@@ -102,9 +106,17 @@ def _offline_seconds(references: Path, archive: Path) -> float:
     return time.perf_counter() - start
 
 
+def _bare_seconds(scheme: Scheme[Any], pairs: list[Pair], jobs: int) -> float:
+    """Scoring alone: what the machine's second core is worth."""
+    start = time.perf_counter()
+    map_cases(operator.methodcaller("score_cold", scheme), pairs, jobs)
+    return time.perf_counter() - start
+
+
 def _measure() -> list[Round]:
-    load_scheme(_SCHEME).warm_up()
-    references, predictions = as_folders(list(islice(cycle(pairs_of_shape(BRATS_SHAPE)), _CASES)))
+    scheme, pairs = load_scheme(_SCHEME), list(islice(cycle(pairs_of_shape(BRATS_SHAPE)), _CASES))
+    scheme.warm_up()
+    references, predictions = as_folders(pairs)
     archive, saved = zipped(predictions), scratch("archive") / "predictions.zip"
     saved.write_bytes(archive)
     changed = _with_changes(predictions)
@@ -118,30 +130,50 @@ def _measure() -> list[Round]:
                 *one.first_and_again(archive, changed),
                 *two.first_and_again(archive, changed),
                 _offline_seconds(references, saved),
+                (_bare_seconds(scheme, pairs, 1), _bare_seconds(scheme, pairs, 2)),
             )
             for _ in range(_WARMING_ROUNDS + _ROUNDS)
         ]
     return rounds[_WARMING_ROUNDS:]
 
 
+def _compare(pairs: Iterable[tuple[float, float]]) -> tuple[float, str]:
+    firsts, seconds = zip(*pairs, strict=True)
+    ratios = list(map(operator.truediv, firsts, seconds))
+    low, middle, high = quantiles(ratios)
+    times = f"{median(firsts):.2f} s and {median(seconds):.2f} s"
+    return middle, f"{times}; quartiles {low:.2f} and {high:.2f}"
+
+
 def run() -> bool:
     rounds, report = _measure(), Report()
 
-    def compare(pick: Callable[[Round], tuple[float, float]]) -> tuple[float, str]:
-        pairs = list(map(pick, rounds))
-        ratios = sorted(first / second for first, second in pairs)
-        first, second = map(median, zip(*pairs, strict=True))
-        spread = f"rounds {ratios[0]:.2f} to {ratios[-1]:.2f}"
-        return median(ratios), f"{first:.2f} s and {second:.2f} s; {spread}"
+    def judge(label: str, pairs: Iterable[tuple[float, float]], must: float, aim: float) -> None:
+        ratio, detail = _compare(pairs)
+        (report.at_least if aim > must else report.at_most)(label, ratio, must, aim, detail)
 
-    ratio, detail = compare(lambda each: (each.one.from_reply, each.two.from_reply))
-    report.at_least("Two workers against one, from the 202", ratio, 1.7, 1.9, detail)
-    ratio, detail = compare(lambda each: (each.one.from_first_byte, each.two.from_first_byte))
-    report.note("  the upload included", f"{ratio:.2f}×".ljust(18) + detail)
-    ratio, detail = compare(lambda each: (each.two.from_first_byte, each.offline_seconds))
-    report.at_most("Upload to scored against `bratscore score`", ratio, 1.5, 1, detail)
-    ratio, detail = compare(lambda each: (each.one.from_first_byte, each.one_again.from_first_byte))
-    report.at_least("Resubmission with 5% changed, the upload included", ratio, 5, 10, detail)
-    ratio, detail = compare(lambda each: (each.two.from_first_byte, each.two_again.from_first_byte))
-    report.note("  with two workers", f"{ratio:.2f}×".ljust(18) + detail)
+    def note(label: str, pairs: Iterable[tuple[float, float]]) -> None:
+        ratio, detail = _compare(pairs)
+        report.note(label, f"{ratio:.2f}×".ljust(18) + detail)
+
+    workers = [(each.one, each.two) for each in rounds]
+    judge("Two workers against one, from the 202", map(_from_reply, workers), 1.7, 1.9)
+    note("  the upload included", map(_from_first_byte, workers))
+    note("  ceiling: two bare processes against one", (each.bare_seconds for each in rounds))
+    online = ((each.two.from_first_byte, each.offline_seconds) for each in rounds)
+    judge("Upload to scored against `bratscore score`", online, 1.5, 1)
+    one = [(each.one, each.one_again) for each in rounds]
+    two = [(each.two, each.two_again) for each in rounds]
+    judge("Resubmission with 5% changed, one worker, from the 202", map(_from_reply, one), 5, 10)
+    judge("  the upload included", map(_from_first_byte, one), 5, 10)
+    judge("The same with two workers, from the 202", map(_from_reply, two), 5, 10)
+    note("  the upload included", map(_from_first_byte, two))
     return report.passed
+
+
+def _from_reply(pair: tuple[Times, Times]) -> tuple[float, float]:
+    return pair[0].from_reply, pair[1].from_reply
+
+
+def _from_first_byte(pair: tuple[Times, Times]) -> tuple[float, float]:
+    return pair[0].from_first_byte, pair[1].from_first_byte
