@@ -17,6 +17,7 @@ from benchmarks.support.report import Report
 from scoring_core.synthetic import Labels, write_labels
 
 _SCHEMES = ("2026-mets", "2026-gli", "2025-gli", "2025-mets", "2023-mets", "2021-gli")
+_REPEATS = 3
 _GIB_IN_MIB = 1024
 _CROWD = 400  # lesions in a generated reference, far more than in any of the real ones
 
@@ -37,10 +38,10 @@ def _predictions(honest: Labels) -> Iterator[tuple[str, Labels]]:
     yield f"{math.prod(lattice.shape):,} lesions", volume
 
 
-def _seconds(pairs: list[Pair], name: str, repeats: int) -> float:
+def _seconds(pairs: list[Pair], name: str) -> float:
     scheme = on_common_labels(name)
     scheme.warm_up()
-    return sum(cpu_seconds(partial(p.score_cold, scheme), repeats) for p in pairs) / len(pairs)
+    return sum(cpu_seconds(partial(p.score_cold, scheme), _REPEATS) for p in pairs) / len(pairs)
 
 
 def _reference_lesions(pair: Pair) -> float:
@@ -80,9 +81,9 @@ def run() -> bool:
     report = Report()
     for shape in (BRATS_SHAPE, LARGE_SHAPE):
         pairs = pairs_of_shape(shape)
-        typical = {name: _seconds(pairs, name, 3) for name in _SCHEMES}
+        typical = {name: _seconds(pairs, name) for name in _SCHEMES}
         crowded = _crowded(pairs[0])
-        honest = {name: _seconds([crowded], name, 2) for name in _SCHEMES}
+        honest = {name: _seconds([crowded], name) for name in _SCHEMES}
         for title, start, usual in (
             ("against a typical case", max(pairs, key=_reference_lesions), typical),
             (f"{_CROWD} reference lesions, against their honest prediction", crowded, honest),
@@ -90,7 +91,7 @@ def run() -> bool:
             print(f"{'×'.join(map(str, shape))}, {title}")
             for kind, pair in _spoiled(start):
                 for name in _SCHEMES:
-                    seconds = _seconds([pair], name, 2)
+                    seconds = _seconds([pair], name)
                     detail = f"{1000 * seconds:.0f} ms"
                     if usual is not typical:
                         detail += f", {seconds / typical[name]:.0f} typical cases"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scoring_core.records import Cell
 from scoring_core.segmentation.comparison import Comparison
 from scoring_core.segmentation.definition import Definition, Metric
-from scoring_core.segmentation.masks import LabelRuns
+from scoring_core.segmentation.masks import LabelRuns, Mask
 from scoring_core.segmentation.matching import Matcher, Matching
 from scoring_core.segmentation.measures import MEASURES, Counts, Quantity, Tolerance
 
@@ -80,6 +80,7 @@ class RegionScores:
         self.case, self.name = case, name
         self._rules, self._quirks = case.definition.lesions, case.definition.quirks
         self.reference, self.prediction = case.matcher.masks(name)
+        self._last_partners: tuple[bytes, Mask] | None = None
 
     def cell(self, metric: Metric) -> Cell:
         measure = MEASURES[metric.measure]
@@ -145,7 +146,7 @@ class RegionScores:
         if not self.matching.found[lesion]:
             return [self.case.penalty(quantity) for quantity in quantities]
         reference = self.matching.reference.pick(np.array([lesion]))
-        prediction = self.matching.prediction.pick(self.matching.partners_of(lesion))
+        prediction = self._partners(lesion)
         spacing = self.case.lesion_spacing
         whole = self.reference, self.prediction, self.case.region_spacing
         same = (reference, prediction, spacing) == whole
@@ -154,6 +155,13 @@ class RegionScores:
             self.matching.dice[lesion] if each.kind == "dice" else self.case.measure(pair, each)
             for each in quantities
         ]
+
+    def _partners(self, lesion: int) -> Mask:
+        """One huge component may be the partner of many lesions in a row."""
+        numbers = self.matching.partners_of(lesion)
+        if self._last_partners is None or self._last_partners[0] != numbers.tobytes():
+            self._last_partners = numbers.tobytes(), self.matching.prediction.pick(numbers)
+        return self._last_partners[1]
 
     @cached_property
     def penalises_false_lesions(self) -> bool:

@@ -71,7 +71,6 @@ class Lesions:
 
     def __init__(self, mask: Mask, numbers: Numbers, count: int) -> None:
         self.mask, self.numbers, self.count = mask, numbers, count
-        self._last_picked: tuple[bytes, Mask] | None = None
 
     @cached_property
     def _survey(self) -> tuple[Integers, Numbers]:
@@ -85,12 +84,7 @@ class Lesions:
 
     def pick(self, numbers: Integers) -> Mask:
         """Some lesions, or one, as a mask."""
-        if len(numbers) == self.count:
-            return self.mask
-        # One huge component may be the partner of many lesions in a row.
-        if self._last_picked is None or self._last_picked[0] != numbers.tobytes():
-            self._last_picked = numbers.tobytes(), Mask(self._runs_of(numbers))
-        return self._last_picked[1]
+        return self.mask if len(numbers) == self.count else Mask(self._runs_of(numbers))
 
     def _runs_of(self, numbers: Integers) -> Runs:
         firsts, stops = self._survey[1][numbers].T

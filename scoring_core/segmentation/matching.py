@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +52,9 @@ class Image:
         connectivity = definition.lesions.connectivity
         self._mask = cache(labels.mask)
         self._components = lru_cache(maxsize=1)(lambda mask: mask.components(connectivity))
-        self._groups = cache(lambda mask, steps: Groups.of(mask, steps, connectivity, shape))
+        group = partial(Groups.of, connectivity=connectivity, shape=shape)
+        self._groups = cache(group)
+        self._grouped = cache(lambda mask, steps: group(mask, steps).lesions)
 
     def mask(self, region: str) -> Mask:
         return self._mask(
@@ -65,6 +67,10 @@ class Image:
 
     def groups(self, region: str) -> Groups:
         return self._groups(self.mask(region), self._definition.dilation_voxels(region))
+
+    def grouped(self, region: str) -> Lesions:
+        """The groups without their dilations, which for a speckled mask take much memory."""
+        return self._grouped(self.mask(region), self._definition.dilation_voxels(region))
 
 
 class Matcher:
@@ -126,7 +132,7 @@ class Matcher:
             threshold = self._definition.min_volume_mm3(region)
             if not self._definition.quirks.drop_predictions_by_voxel_count:
                 threshold /= self._voxel_mm3
-            groups = self._prediction.groups(region).lesions
+            groups = self._prediction.grouped(region)
             self._kept[region] = groups.keep(self._definition.is_large(groups.voxels, threshold))
         return self._kept[region]
 

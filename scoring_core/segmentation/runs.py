@@ -18,9 +18,13 @@ _NEXT_J, _NEXT_K = 1 << 16, 1 << 32  # steps between positions, which are (k, j,
 
 
 def neighbour_rows(connectivity: int) -> Integers:
-    """For each row around a run: the step to it, and how far along i a neighbour may lie there."""
+    """For each row around a run: the step to it, and how far along i a neighbour may lie there.
+
+    The rows before the run's own come first, and of those the ones that share a face.
+    """
     max_axes = {6: 1, 18: 2, 26: 3}[connectivity]
     steps = [(k, j, abs(k) + abs(j)) for k in (-1, 0, 1) for j in (-1, 0, 1)]
+    steps.sort(key=lambda step: (step[:2] >= (0, 0), step[2]))
     return np.array(
         [(k * _NEXT_K + j * _NEXT_J, axes < max_axes) for k, j, axes in steps if axes <= max_axes]
     )
@@ -120,7 +124,10 @@ def number_components(runs: Runs, neighbours: Integers, numbers: Numbers) -> int
     """Number connected components by their first voxel in file order. Returns how many."""
     for index in range(len(runs)):
         numbers[index] = index
+    apart = len(runs)
     for row in range(len(neighbours) // 2):  # the rows before a run's own
+        if apart == 1:
+            break
         step, reach = neighbours[row, 0], neighbours[row, 1]
         first = 0
         for index in range(len(runs)):
@@ -131,7 +138,7 @@ def number_components(runs: Runs, neighbours: Integers, numbers: Numbers) -> int
             while runs[np.uint64(other)] >> 16 < stop:
                 if numbers[index] != numbers[np.uint64(other)]:
                     one, two = _root(numbers, index), _root(numbers, other)
-                    root = min(one, two)
+                    root, apart = min(one, two), apart - (one != two)
                     numbers[np.uint64(max(one, two))] = root
                     numbers[index] = numbers[np.uint64(other)] = root
                 other += 1
