@@ -18,10 +18,15 @@ import redis
 
 from tests.support.needs import program, unavailable
 
+# Port 0 would not do: the kernel may give one twice, or to a client before our server binds it.
+_UNUSED_PORTS = secrets.SystemRandom().sample(range(20_000, 32_000), 12_000)
+
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        port = _UNUSED_PORTS.pop()
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def wait_for(condition, seconds=120, what="the condition"):
