@@ -1,10 +1,9 @@
 """Case outcomes, stored by content: batches hand them over, and a resubmission reuses them."""
 
 import hashlib
-import json
+import posixpath
 import zlib
 from collections.abc import Iterable, Mapping
-from pathlib import PurePosixPath
 
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import ColumnElement, select
@@ -39,15 +38,17 @@ class Plan(BaseModel):
     cases: dict[str, dict[str, OutcomeKeys]]  # by variant, then by case id
 
 
-def _hash(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:_KEY_CHARS]
+def _hash(*parts: str) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:_KEY_CHARS]
 
 
 def outcome_keys(basis: Basis, case: CaseFiles, hashes: Mapping[str, str]) -> OutcomeKeys:
-    names = {role: file.name for role, file in case.files.items()}
-    formats = {role: PurePosixPath(name).suffix.lower() for role, name in names.items()}
-    content = _hash(basis.scheme.fingerprint, basis.cases[case.id].digest, hashes, formats)
-    return OutcomeKeys(content=content, named=_hash(content, names))
+    parts, names = [basis.scheme.fingerprint, basis.cases[case.id].digest], []
+    for role, file in sorted(case.files.items()):
+        parts += role, hashes[role], posixpath.splitext(file.name)[1].lower()
+        names.append(file.name)
+    content = _hash(*parts)
+    return OutcomeKeys(content=content, named=_hash(content, *names))
 
 
 def store_outcomes(session: Session, team_id: str, outcomes: Mapping[str, CaseOutcome]) -> None:

@@ -3,8 +3,8 @@
 import faulthandler
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 
 from sqlalchemy import update
@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from bratscore.database.columns import utcnow
 from bratscore.runtime import Runtime
-from bratscore.work.jobs import Lease, held_job
+from bratscore.work.jobs import Lease, delete_held_job, held_job
 from bratscore.work.models import Job
 
 _WATCHDOG_SLACK = 0.02  # of a limit: setting it anew starts a thread, too slow to do for each case
@@ -62,24 +62,17 @@ class Attempt:
         with self.runtime.database.write() as session:
             self.lost = session.scalar(mine.values(values).returning(Job.id)) is None
 
-    @contextmanager
-    def fenced(self) -> Iterator[Session]:
+    def fenced(self) -> AbstractContextManager[Session]:
         """A transaction that takes effect only while the lease is held."""
-        with self._holding() as (session, _):
-            yield session
+        return self._transaction(held_job)
 
-    @contextmanager
-    def complete(self) -> Iterator[Session]:
+    def complete(self) -> AbstractContextManager[Session]:
         """The fenced transaction that records the job's result, and so happens exactly once."""
-        with self._holding() as (session, job):
-            session.delete(job)
-            session.flush()
-            yield session
+        return self._transaction(delete_held_job)
 
     @contextmanager
-    def _holding(self) -> Iterator[tuple[Session, Job]]:
+    def _transaction(self, fence: Callable[[Session, Lease], object]) -> Iterator[Session]:
         with self.runtime.database.write() as session:
-            job = held_job(session, self.lease)
-            if job is None:
+            if not fence(session, self.lease):
                 raise LeaseLost
-            yield session, job
+            yield session

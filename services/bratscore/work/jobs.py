@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Select, bindparam, exists, func, select
+from sqlalchemy import ColumnElement, Select, Text, bindparam, delete, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from bratscore.database.columns import new_id, utcnow
@@ -47,9 +47,8 @@ def enqueue(
     however much one of them has queued. A short job that ends a submission goes `at_once`.
     """
     team_id = submission.team_id if submission else None
-    peers = (Job.queue == queue, Job.background == background)
-    serving = session.scalar(select(func.min(Job.turn)).where(*peers, Job.attempts == 0)) or 0
-    own_last = session.scalar(select(func.max(Job.turn)).where(*peers, Job.team_id == team_id))
+    among = {"queue": queue, "background": background, "team_id": team_id}
+    serving, own_last = session.execute(_turns(), among).one()
     first_turn = serving if own_last is None or at_once else max(serving, own_last + 1)
     session.add_all(
         Job(
@@ -70,6 +69,18 @@ def enqueue(
     session.info["wakes"][queue] += min(len(payloads), workers)
 
 
+# Statements that every job runs are built once, since that takes longer than running them.
+@cache
+def _turns() -> Select[int, int | None]:
+    """The turn now being served, and a team's last."""
+    peers = (Job.queue == bindparam("queue"), Job.background == bindparam("background"))
+    team_id = bindparam("team_id", type_=Text)
+    own = (Job.team_id == team_id) | (Job.team_id.is_(None) & team_id.is_(None))
+    serving = select(func.min(Job.turn)).where(*peers, Job.attempts == 0)
+    own_last = select(func.max(Job.turn)).where(*peers, own)
+    return select(func.coalesce(serving.scalar_subquery(), 0), own_last.scalar_subquery())
+
+
 def _ready_jobs() -> Select[Job]:
     """Jobs that may start now. A submission that stalls or crashes workers gets only one."""
     sibling = aliased(Job)
@@ -83,7 +94,6 @@ def _ready_jobs() -> Select[Job]:
     )
 
 
-# Each is built once, since that takes longer than running it.
 @cache
 def _any_ready() -> Select[bool]:
     return select(_ready_jobs().exists())
@@ -129,21 +139,35 @@ def lock_submission(session: Session, submission_id: str) -> Submission:
 
     Locks are taken in the order phase, submission, job.
     """
-    return session.scalars(
+    return session.scalars(_locked_submission(), {"id": submission_id}).one()
+
+
+@cache
+def _locked_submission() -> Select[Submission]:
+    return (
         select(Submission)
-        .where(Submission.id == submission_id)
+        .where(Submission.id == bindparam("id"))
         .with_for_update(of=Submission, key_share=True)
         .execution_options(populate_existing=True)
-    ).one()
+    )
 
 
 def held_job(session: Session, lease: Lease) -> Job | None:
     """The leased job, locked, or None if the lease is lost."""
+    return session.scalar(select(Job).where(_as_leased(session, lease)).with_for_update())
+
+
+def delete_held_job(session: Session, lease: Lease) -> bool:
+    """False if the lease is lost."""
+    deletion = delete(Job).where(_as_leased(session, lease)).returning(Job.id)
+    return session.scalar(deletion) is not None
+
+
+def _as_leased(session: Session, lease: Lease) -> ColumnElement[bool]:
     if lease.submission_id:
-        lock_submission(session, lease.submission_id)
-    return session.scalar(
-        select(Job).where(Job.id == lease.job_id, Job.lease_token == lease.token).with_for_update()
-    )
+        # The session keeps what it loads only while something refers to it.
+        session.info["locked"] = lock_submission(session, lease.submission_id)
+    return (Job.id == lease.job_id) & (Job.lease_token == lease.token)
 
 
 def live_slots(session: Session, queue: str = SCORING_QUEUE) -> int:

@@ -25,7 +25,7 @@ from bratscore.work.discard import discard_late_packs
 from bratscore.work.jobs import Lease, claim, has_ready_job, held_job
 from bratscore.work.models import Job, WorkerSlot
 from bratscore.work.retries import after_failure, after_outage
-from bratscore.work.sweeper import sweep, take_back_lapsed
+from bratscore.work.sweeper import anything_to_mend, sweep, take_back_lapsed
 
 # Each takes an Attempt, and ends by entering `attempt.complete()`.
 HANDLERS = {
@@ -175,6 +175,8 @@ class Slot:
         return time.monotonic() - self._beat_at > 3 * self._beat_seconds
 
     def _sweep(self) -> None:
+        if not anything_to_mend(self.runtime):
+            return
         # While the database was away nobody could renew a lease, so all get time to do it now.
         if not self._missed_beats() and time.monotonic() - self._back_at > 2 * self._beat_seconds:
             take_back_lapsed(self.runtime)

@@ -2,11 +2,11 @@
 
 import logging
 
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, or_, select
 
 from bratscore.challenges.models import Phase
 from bratscore.challenges.versions import switch_if_rescored
-from bratscore.database.columns import utcnow
+from bratscore.database.columns import UtcTime, utcnow
 from bratscore.logs import log_context
 from bratscore.runtime import Runtime
 from bratscore.submissions.models import Upload
@@ -15,17 +15,27 @@ from bratscore.work.jobs import Lease, held_job, lease_of
 from bratscore.work.models import Job, WorkerSlot
 from bratscore.work.retries import after_failure
 
+_NOW = bindparam("now", callable_=utcnow, type_=UtcTime)
+_ABANDONED = select(Upload.id).where(Upload.expires_at < _NOW)
+_RESCORING = select(Phase.id).where(Phase.live_version != Phase.latest_version)
+_DEAD = select(WorkerSlot.name).where(WorkerSlot.alive_until < _NOW)
+_LAPSED = select(Job).where(Job.lease_until < _NOW)
+_ANYTHING = select(or_(_ABANDONED.exists(), _RESCORING.exists(), _DEAD.exists(), _LAPSED.exists()))
+
 log = logging.getLogger(__name__)
 
 
-def sweep(runtime: Runtime) -> None:
-    now = utcnow()
+def anything_to_mend(runtime: Runtime) -> bool:
+    """One query, so that a sweep with nothing to do takes next to nothing from scoring."""
     with runtime.database.read() as session:
-        abandoned = session.scalars(select(Upload.id).where(Upload.expires_at < now)).all()
-        rescoring = session.scalars(
-            select(Phase.id).where(Phase.live_version != Phase.latest_version)
-        ).all()
-        dead = session.scalars(select(WorkerSlot.name).where(WorkerSlot.alive_until < now)).all()
+        return bool(session.scalar(_ANYTHING))
+
+
+def sweep(runtime: Runtime) -> None:
+    with runtime.database.read() as session:
+        abandoned = session.scalars(_ABANDONED).all()
+        rescoring = session.scalars(_RESCORING).all()
+        dead = session.scalars(_DEAD).all()
     for upload_id in abandoned:
         with runtime.database.write() as session:
             discard_upload(session, upload_id)
@@ -34,12 +44,12 @@ def sweep(runtime: Runtime) -> None:
             switch_if_rescored(session, phase_id)
     if dead:
         with runtime.database.write() as session:
-            session.execute(delete(WorkerSlot).where(WorkerSlot.alive_until < now))
+            session.execute(delete(WorkerSlot).where(WorkerSlot.alive_until < _NOW))
 
 
 def take_back_lapsed(runtime: Runtime) -> None:
     with runtime.database.read() as session:
-        lapsed = session.scalars(select(Job).where(Job.lease_until < utcnow())).all()
+        lapsed = session.scalars(_LAPSED).all()
     for job in lapsed:
         with log_context(submission=job.submission_id, job=job.kind):
             _take_back(runtime, lease_of(job))
