@@ -112,7 +112,10 @@ def _describe(archive: InputFile, entry: zipfile.ZipInfo, offset: int) -> InputF
             name = name.encode("cp437").decode()
     if entry.external_attr & _UNIX_KIND not in (0, _UNIX_PLAIN_FILE):
         return Link(name)
-    span = Span(offset, entry.compress_size, entry.compress_type == zipfile.ZIP_DEFLATED)
+    deflated = entry.compress_type == zipfile.ZIP_DEFLATED
+    # Padding after a stored file's declared size is no part of it.
+    size_bytes = entry.compress_size if deflated else min(entry.compress_size, entry.file_size)
+    span = Span(offset, size_bytes, deflated)
     return InputFile(name, entry.file_size, partial(_open_member, archive, entry, offset), span)
 
 
