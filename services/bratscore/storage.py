@@ -92,10 +92,16 @@ class Store:
         contents: list[bytes] = []
         for key, group in groupby(ranges, attrgetter("key")):
             _, starts, ends = zip(*group, strict=True)
-            with _translated(key):
-                found = obstore.get_ranges(
-                    self._store, key, starts=starts, ends=ends, coalesce=_SKIPPED_BYTES
-                )
+            try:
+                with _translated(key):
+                    found = obstore.get_ranges(
+                        self._store, key, starts=starts, ends=ends, coalesce=_SKIPPED_BYTES
+                    )
+            except BaseException as error:
+                # A range beyond the end looks like an outage, or is a panic, which is no Exception.
+                if "range" in str(error).lower() and (self.size_bytes(key) or 0) < max(ends):
+                    raise ObjectMissing(f"{key} is cut short") from error
+                raise
             contents += map(bytes, found)
         return contents
 

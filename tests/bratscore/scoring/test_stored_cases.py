@@ -1,15 +1,17 @@
 """A batch reads its files from the stored archive, however that was packed and cut into parts."""
 
 import hashlib
+import io
 import random
 import zipfile
+import zlib
 from itertools import pairwise
 
 import pytest
 
 from bratscore.scoring.outcomes import OutcomeKeys
 from bratscore.scoring.stored_cases import Batch, BatchCase, Locator, fetch_cases, require_intact
-from bratscore.storage import ObjectMissing
+from bratscore.storage import ObjectMissing, Range
 from bratscore.submissions.parts import Parts, part_key
 from scoring_core.inputs.sources import open_archive
 from scoring_core.records import Limits
@@ -93,6 +95,24 @@ def test_a_member_stuffed_with_filler_is_not_fetched_with_it(store, tmp_path, mo
     batch = batch_of(store, stored(store, content), content, tmp_path)
     assert read(store, batch) == {"a.nii": b"label"}
     assert sum(end - start for _, start, end in batch.cases[0].files["any"].ranges) < 20
+
+
+def test_padding_after_a_stored_member_is_not_part_of_it(store, tmp_path):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("a.nii", b"label\0\0\0")
+        (entry,) = archive.infolist()
+        entry.file_size, entry.CRC = 5, zlib.crc32(b"label")
+    content = packed.getvalue()
+    batch = batch_of(store, stored(store, content), content, tmp_path)
+    assert read(store, batch) == {"a.nii": b"label"}
+
+
+@pytest.mark.parametrize("bounds", [[(20, 30)], [(10, 11)], [(0, 3), (20, 30)]])
+def test_an_object_that_is_cut_short_is_not_waited_for_like_an_outage(store, bounds):
+    store.put("trial/short", b"0123456789")
+    with pytest.raises(ObjectMissing, match="trial/short is cut short"):
+        store.get_ranges([Range("trial/short", *each) for each in bounds])
 
 
 @pytest.mark.parametrize("kind", ARCHIVES)
