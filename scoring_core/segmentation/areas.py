@@ -14,8 +14,10 @@ _Voxel = tuple[int, ...]
 def corner_areas_mm2(spacing: Spacing) -> Floats:
     """The area of the marching-cubes surface through each of the 256 blocks of 2 × 2 × 2 voxels."""
     faces = np.array([spacing[1] * spacing[2], spacing[0] * spacing[2], spacing[0] * spacing[1]])
-    edges = [np.hypot(*np.delete(faces, axis)) for axis in range(3)]
-    return _area_terms() @ np.array([*faces, *edges, np.linalg.norm(faces)])
+    # The last digit decides a tie at 95%, so lengths are summed along i, j, k as officially.
+    normals = [*(faces * (1 - np.eye(3))), faces]
+    planes = [np.linalg.norm(normal[::-1]) for normal in normals]
+    return _area_terms() @ np.array([*faces, *planes])
 
 
 @lru_cache(maxsize=1)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy import s_
 
+from scoring_core.schemes import build_scheme
 from scoring_core.segmentation.api import score_arrays
 from scoring_core.segmentation.areas import corner_areas_mm2
 from tests.support.segmentation import MM, boxes
@@ -114,3 +115,15 @@ def test_2021_distances_and_penalty_are_in_millimetres():
 def test_areas_of_a_corner_an_edge_and_a_face():
     areas = corner_areas_mm2((1.0, 1.0, 1.0))
     assert areas[[0, 1, 3, 15, 255]] == pytest.approx([0, math.sqrt(3) / 8, math.sqrt(2) / 2, 1, 0])
+
+
+@pytest.mark.parametrize(("count", "sides"), [(20, (1, 1, 1)), (20, (2, 1, 1)), (40, (1, 2, 2))])
+def test_a_tie_at_95_percent_rounds_as_officially_with_uneven_spacing(count, sides):
+    """One box in twenty is missed. surface-distance 0.1 gives 0, by the areas' last digits."""
+    reference = np.tile(boxes((4, 3, 3), (1, tuple(map(slice, sides)))), (count, 1, 1))
+    prediction = reference.copy()
+    prediction[: count // 5] = 0
+    definition = {"labels": [1], "regions": {"r": 1}, "metrics": ["hd95"]}
+    scheme = build_scheme({**definition, "hd95": {"form": "area_weighted"}})
+    spacing = (0.9375, 0.9375, float(np.float32(1.2)))
+    assert score_arrays(reference, prediction, scheme, spacing_mm=spacing) == {"hd95_r": 0}
