@@ -61,6 +61,8 @@ def select_distant(
     for cell_voxels, most_points, doubt in _GUESSES:
         sample = points[:: len(points) // most_points + 1].copy()
         below, count = walk(sample, guess_mm, margin_mm, cell_voxels)
+        if count == _MAX_FOUND:  # the walk gave up, and left the last columns unwritten
+            return []
         guess_mm, margin_mm = _guess(found, count, wanted[0] - below, doubt, least_doubt_mm2)
     for widening in _WIDENINGS:
         below, count = walk(points, guess_mm, widening * margin_mm, 0)
