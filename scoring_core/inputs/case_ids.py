@@ -14,6 +14,18 @@ Fields = tuple[str, ...]
 _BRATS_NUMBER = re.compile(r"(?<!\d)(\d{5}-\d{3}|\d{5}|\d{4}-\d{1,3})(?![^-])")
 _COHORT = re.compile(r"brats(?:-?\d*-(gli|men|met|ped|ssa|goat|rt)s?|-?(2021))-?$")
 _DISTINCTIVE_DIGITS = 4
+_SUMMARY = re.compile(
+    r"(overall[ _]|grand[ _])?(means?|averages?|avg|median|std\.?([ _]?dev\.?)?|"
+    r"st\.?dev(\.[sp])?|sd|standard[ _](deviation|error)|sem|variance|min(imum)?|max(imum)?|"
+    r"count|sum(mary)?|totals?|iqr|overall|all[ _]cases|(1st|3rd|first|third|lower|upper) quartile|"
+    r"(quantile|quartile|percentile)[ _]?[\d.]+%?|"
+    r"\d\d ?(%|(th)?[ _]?(quantile|percentile)))(?! \d+$)([ :(±].*|_all)?"  # SD 001 is a case
+)
+
+
+def names_a_summary(label: str) -> bool:
+    """Whether a row with this label sums up a table, and so is no case."""
+    return bool(_SUMMARY.fullmatch(label.casefold()))
 
 
 def split_fields(name: str) -> Fields:

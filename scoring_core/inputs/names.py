@@ -8,7 +8,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from scoring_core.findings import Code, Finding, Severity, has_errors
-from scoring_core.inputs.case_ids import CaseIndex, Fields, other_cohort, split_fields
+from scoring_core.inputs.case_ids import (
+    CaseIndex,
+    Fields,
+    names_a_summary,
+    other_cohort,
+    split_fields,
+)
 from scoring_core.records import CaseFiles, InputFile, Match
 
 IGNORED = Code(
@@ -40,6 +46,12 @@ OTHER_COHORT = Code(
     Severity.WARNING,
     "A file has a case's number, but another sub-challenge's name",
     "Check that these are the predictions for this sub-challenge. They were paired by number.",
+)
+SUMMARY_NAME = Code(
+    "name-of-summary",
+    Severity.ERROR,
+    "A case's id would be taken for a summary row",
+    "Rename the file, or remove it if it is no case.",
 )
 DUPLICATE = Code(
     "case-duplicate",
@@ -182,6 +194,8 @@ def find_cases(files: Sequence[InputFile], roles: Sequence[Role] = (REFERENCE_LA
             findings.append(ignored(file.name, "an MRI volume or another image"))
         elif not split_fields(case):
             findings.append(UNKNOWN_CASE.at(file.name, found="no id", expected="letters or digits"))
+        elif names_a_summary(case):
+            findings.append(SUMMARY_NAME.at(file.name, found=f"the id {case}", expected="another"))
         else:
             claims.append(_Claim(spellings.setdefault(split_fields(case), case), role.name, file))
     return _assemble(claims, roles, findings, spellings.values(), "BraTS-GLI-00001-000")

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from scoring_core.findings import Code, Refused, Severity
 from scoring_core.inputs.members import (
     MAX_MEMBER_BYTES,
     Link,
@@ -32,6 +33,13 @@ from scoring_core.inputs.streams import (
 )
 from scoring_core.records import InputFile, Limits, Span
 
+SPARSE = Code(
+    "archive-sparse",
+    Severity.ERROR,
+    "The tar stores a file without its runs of zeros",
+    "Pack it as a zip, or as a tar without --sparse.",
+)
+
 UNPACKED_PER_ARCHIVE_LIMIT = 2
 SLOWLY_UNPACKED_PER_ARCHIVE_LIMIT = 0.5  # bzip2 and xz take ten times as long as gzip
 
@@ -42,7 +50,10 @@ _RECORD_BYTES_PER_MEMBER = 1024
 _MAX_PADDING_BYTES = 16 * 1024**2
 _XZ_MEMORY_BYTES = 256 * 1024**2  # `xz -9` needs 65 MiB
 _PAX_TYPES = (tarfile.XHDTYPE, tarfile.SOLARIS_XHDTYPE)
-_RECORD_TYPES = (*_PAX_TYPES, tarfile.XGLTYPE, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
+_GNU_KEYS = {tarfile.GNUTYPE_LONGNAME: "path", tarfile.GNUTYPE_LONGLINK: "linkpath"}
+_RECORD_TYPES = (*_PAX_TYPES, tarfile.XGLTYPE, *_GNU_KEYS)
+_SPARSE_KEYS = {"GNU.sparse.name", "GNU.sparse.size"}  # one or both, by the format's version
+_PAX_KEYS = {*_GNU_KEYS.values(), *_SPARSE_KEYS}
 
 
 class _Decompressed:
@@ -107,19 +118,30 @@ def list_tar(file: InputFile, limits: Limits, spool: Path) -> list[InputFile | L
         times = SLOWLY_UNPACKED_PER_ARCHIVE_LIMIT if slow else UNPACKED_PER_ARCHIVE_LIMIT
         limits = replace(limits, max_archive_bytes=int(times * limits.max_archive_bytes))
         members: list[InputFile | Link] = []
+        files: dict[str, InputFile] = {}
+        unpacked_bytes = 0
         try:
             first = stream.read(_BLOCK)
             if first != _ZEROS[:_BLOCK] and not _parse_header(first):
                 return None
             for entry in _entries(first, stream, limits, label):
-                if decompressor:
-                    members.append(
-                        _member(entry, partial(io.FileIO, spool), copy.tell(), in_archive=False)
-                    )
+                # Of files that share their content on disk, tar stores only the first.
+                same = files.get(entry.linkname) if entry.islnk() else None
+                unpacked_bytes += same.size_bytes if same else entry.size
+                check_size(unpacked_bytes, limits.max_archive_bytes, label, "an unpacked size")
+                member: InputFile | Link
+                if same:
+                    member = replace(same, name=entry.name)
+                elif decompressor:
+                    open_spool = partial(io.FileIO, spool)
+                    member = _member(entry, open_spool, copy.tell(), in_archive=False)
                     _copy(stream, copy, _padded(entry.size))
                 else:
-                    members.append(_member(entry, file.open, archive.tell(), in_archive=True))
+                    member = _member(entry, file.open, archive.tell(), in_archive=True)
                     archive.seek(_padded(entry.size), io.SEEK_CUR)
+                members.append(member)
+                if isinstance(member, InputFile):
+                    files[member.name] = member
             copy.truncate()
             _read_to_end(stream, label)
         except DAMAGE as error:
@@ -143,8 +165,8 @@ def _padded(size: int) -> int:
 
 def _entries(block: bytes, stream: Reader, limits: Limits, label: str) -> Iterator[tarfile.TarInfo]:
     """Each entry but folders, with the stream at its data, which the caller must pass over."""
-    count = unpacked_bytes = record_bytes = 0
-    long_name = ""
+    count = record_bytes = 0
+    fields: dict[str, str] = {}
     while block != _ZEROS[:_BLOCK]:
         entry = _parse_header(block)
         if entry is None or entry.size < 0:
@@ -155,34 +177,37 @@ def _entries(block: bytes, stream: Reader, limits: Limits, label: str) -> Iterat
             check_size(entry.size, _MAX_RECORD_BYTES, label, "a member's description")
             check_size(record_bytes, allowed_bytes, label, "a list of files")
             record = stream.read(_padded(entry.size))[: entry.size]
-            long_name = _name_in(entry.type, record) or long_name
+            fields.update(_fields(entry.type, record))
         else:
             count += 1
-            entry.name, long_name = long_name or entry.name, ""
+            entry.name = fields.get("GNU.sparse.name") or fields.get("path") or entry.name
+            entry.linkname = fields.get("linkpath") or entry.linkname
+            if entry.type == tarfile.GNUTYPE_SPARSE or not _SPARSE_KEYS.isdisjoint(fields):
+                found = f"the sparse member {entry.name[:200]}"
+                raise Refused([SPARSE.at(label, found=found, expected="whole files")])
+            fields = {}
             entry.size = 0 if entry.isdir() or entry.islnk() or entry.issym() else entry.size
-            unpacked_bytes += entry.size
             check_count(count, limits.max_members, label)
             check_size(entry.size, MAX_MEMBER_BYTES, label, "a member")
-            check_size(unpacked_bytes, limits.max_archive_bytes, label, "an unpacked size")
             if not entry.isdir():
                 yield entry
         block = stream.read(_BLOCK)
 
 
-def _name_in(kind: bytes, record: bytes) -> str:
-    """The next member's name, if a GNU or pax record gives one."""
-    if kind == tarfile.GNUTYPE_LONGNAME:
-        return record.partition(b"\0")[0].decode(errors="replace")
+def _fields(kind: bytes, record: bytes) -> Iterator[tuple[str, str]]:
+    """What a GNU or pax record says of the next member, under pax's keys."""
+    if kind in _GNU_KEYS:
+        yield _GNU_KEYS[kind], record.partition(b"\0")[0].decode(errors="replace")
     position = 0
     while kind in _PAX_TYPES and position < len(record):  # lines of "LENGTH key=value\n"
         length = record[position : position + 8].partition(b" ")[0]
         if not length.isdigit() or int(length) <= len(length):
             break
         line = record[position + len(length) + 1 : position + int(length) - 1]
-        if line.startswith(b"path="):
-            return line.removeprefix(b"path=").decode(errors="replace")
+        key, _, value = line.decode(errors="replace").partition("=")
+        if key in _PAX_KEYS:
+            yield key, value
         position += int(length)
-    return ""
 
 
 def _copy(stream: Reader, copy: BinaryIO, size: int) -> None:

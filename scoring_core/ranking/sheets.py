@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from scoring_core.findings import Code, Refused, Severity
+from scoring_core.inputs.case_ids import names_a_summary
 from scoring_core.inputs.numbers import readings
 from scoring_core.inputs.tables import Row, Table, read_table
 from scoring_core.ranking.metrics import known_metric
@@ -40,13 +41,6 @@ _KEY_NAMES = {
 }
 _VALUE_NAMES = ("value", "score")
 _REQUIRED_CELLS = ("task", "team", "case", "metric")
-_SUMMARY = re.compile(
-    r"(overall[ _]|grand[ _])?(means?|averages?|avg|median|std\.?([ _]?dev\.?)?|"
-    r"st\.?dev(\.[sp])?|sd|standard[ _](deviation|error)|sem|variance|min(imum)?|max(imum)?|"
-    r"count|sum(mary)?|totals?|iqr|overall|all[ _]cases|(1st|3rd|first|third|lower|upper) quartile|"
-    r"(quantile|quartile|percentile)[ _]?[\d.]+%?|"
-    r"\d\d ?(%|(th)?[ _]?(quantile|percentile)))(?! \d+$)([ :(±].*|_all)?"  # SD 001 is a case
-)
 _QUARTILES = {"q1", "q3"}
 _ID = re.compile(r"[\w.*-]+")
 _FILE_ENDING = re.compile(r"([-_.](seg|gtv))?(\.nii(\.gz)?|\.mha)?\*?$")
@@ -117,7 +111,7 @@ def _holds_a_case(row: Row, table: Table, case_at: int) -> bool:
     """Not a summary, a footnote, or the header again where files were joined."""
     label = row.cells[case_at] or next(filter(None, row.cells))
     is_footnote = row.cells.count("") == table.width - 1 and not _ID.fullmatch(label)
-    return not (is_footnote or _SUMMARY.fullmatch(label.casefold()) or row.cells == table.header)
+    return not (is_footnote or names_a_summary(label) or row.cells == table.header)
 
 
 def _key_columns(table: Table) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import random
+import tarfile
 import zipfile
 import zlib
 from itertools import pairwise
@@ -73,6 +74,15 @@ def test_each_file_comes_back_whole(store, kind, seed, tmp_path):
     batch = batch_of(store, stored(store, content, seed), content, tmp_path)
     assert read(store, batch) == FILES
     assert bool(store.get("trial/pack")) == (kind == "tar.gz")
+
+
+@pytest.mark.parametrize("compression", ["", "gz"])
+def test_a_hard_link_comes_back_as_its_file(store, compression, tmp_path):
+    link = tarfile.TarInfo("e.nii.gz")
+    link.type, link.linkname = tarfile.LNKTYPE, "a.nii.gz"
+    content = tarred(FILES | {link: b""}, compression)
+    batch = batch_of(store, stored(store, content), content, tmp_path)
+    assert read(store, batch) == FILES | {"e.nii.gz": FILES["a.nii.gz"]}
 
 
 def test_an_archive_too_large_for_memory_goes_to_disk(store, tmp_path, monkeypatch):

@@ -133,6 +133,12 @@ def test_two_references_for_one_case_are_refused():
     assert codes(find_cases(files("a/c1_seg.nii", "b/C1-seg.nii")).findings) == ["case-duplicate"]
 
 
+def test_a_reference_named_like_a_summary_row_is_refused():
+    match = find_cases(files("Mean.nii.gz", "median-seg.nii", "SD 001.nii", "meander.nii"))
+    assert [case.id for case in match.cases] == ["SD 001", "meander"]
+    assert codes(match.findings) == ["name-of-summary"] * 2
+
+
 def test_images_are_grouped_by_case():
     names = ["a1-t1n.nii", "a1-t2f.nii", "a1-brain.nii", "b2_0000.nii", "c3/flair.nii", "x.txt"]
     images = find_images(files(*names))

@@ -1,6 +1,7 @@
 import os
 import pickle
 import stat
+import subprocess
 import tarfile
 import tempfile
 import zipfile
@@ -11,6 +12,7 @@ from scoring_core.findings import Refused
 from scoring_core.inputs.sources import memory_file, open_archive, open_source
 from scoring_core.records import Limits
 from tests.support.files import codes, tarred, write_folder, zipped
+from tests.support.needs import program
 
 
 def contents(path, **options):
@@ -34,6 +36,33 @@ def test_links_and_climbing_names_are_skipped(tmp_path):
         found = contents(write_folder(tmp_path / "in", archives) / name)
         assert found == ({"root/ok": b"fine"}, ["member-skipped"] * 4)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "secret"]
+
+
+def gnu_tar(folder, *options):
+    archive = folder.with_suffix(".tar")
+    subprocess.run([program("tar"), *options, "-cf", archive, "-C", folder, "."], check=True)
+    return archive
+
+
+@pytest.mark.parametrize("options", [["--format=gnu"], ["--format=pax"], ["--gzip"]])
+def test_files_that_share_their_content_on_disk_are_all_read(tmp_path, options):
+    first, *others = names = [letter * 150 for letter in "abc"]
+    folder = write_folder(tmp_path / "in", {first: b"labels" * 10_000})
+    for name in others:
+        os.link(folder / first, folder / name)
+    archive = gnu_tar(folder, *options)
+    assert contents(archive) == (dict.fromkeys(names, b"labels" * 10_000), [])
+    with pytest.raises(Refused, match="an unpacked size of 180,000"):
+        contents(archive, limits=Limits(max_archive_bytes=80_000))
+
+
+@pytest.mark.parametrize("version", ["", "0.0", "0.1", "1.0"])
+def test_a_sparse_member_refuses_the_tar_and_is_named(tmp_path, version):
+    folder = write_folder(tmp_path / "in", {"case.nii": b"header"})
+    os.truncate(folder / "case.nii", 2**22)
+    options = ["--format=pax", f"--sparse-version={version}"] if version else ["--format=gnu"]
+    with pytest.raises(Refused, match=r"the sparse member \./case\.nii"):
+        contents(gnu_tar(folder, "--sparse", *options))
 
 
 def test_a_folders_links_are_followed_only_when_asked(tmp_path):
