@@ -149,7 +149,7 @@ def _send_all(ledger, plan, gap_seconds):
     clock, sent = faults.Stopwatch(), []
     with ThreadPoolExecutor(SENDERS) as senders:
         for number, (team, broken_off) in enumerate(plan):
-            entry = ledger.make(team, "slow", every_case=True)
+            entry = ledger.make(team, "slow", every_case=True, as_tar_gz=number % 3 == 0)
             clock.wait_until(number * gap_seconds)
             sent.append(senders.submit(send, ledger, entry, broken_off))
     return [each.result() for each in sent]

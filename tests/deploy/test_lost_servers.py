@@ -118,7 +118,7 @@ def test_a_database_that_is_away_for_longer_than_a_lease_costs_no_attempt(stack,
 
 def test_work_waits_for_a_full_scratch_disk(stack, ledger):
     with faults.scratch_full(stack):
-        entry = ledger.send(ledger.make(stack.team()))
+        entry = ledger.send(ledger.make(stack.team(), as_tar_gz=True))
         # More often than a faulty job may be tried.
         wait_for(lambda: len(ledger.faults_met(entry)) > 3, what="four tries")
         (job,) = [

@@ -1,7 +1,6 @@
 """Submissions whose right result is known, and an audit of what a stack made of them."""
 
 import hashlib
-import io
 import itertools
 import random
 import shutil
@@ -17,6 +16,7 @@ from scoring_core.pipeline import score_submission
 from scoring_core.ranking.board import board_means
 from scoring_core.schemes import load_scheme
 from scoring_core.synthetic import write_predictions, write_references
+from tests.support.files import tarred, zipped
 from tests.support.service import User
 
 SCHEME = "2026-mets"
@@ -72,22 +72,28 @@ class Entries:
         self.references = folder / "references"
         write_references(self.references, SCHEME, cases, (40, 40, 32), seed)
 
-    def make(self, team, trap="", every_case=False, padding_bytes=0):
-        """`trap` goes into the name of the first case's file, or of every case's."""
+    def make(self, team, trap="", every_case=False, padding_bytes=0, as_tar_gz=False):
+        """`trap` goes into the name of the first case's file, or of every case's.
+
+        A tar.gz needs the scratch disk and packs in the store. A small zip needs neither.
+        """
         chance = random.Random(f"{self._seed}/{next(self._numbers)}")
         folder, skill = self._folder / "predictions", chance.uniform(0.2, 0.7)
         paths = write_predictions(self.references, folder, skill, chance.getrandbits(32))
         scheme = load_scheme(SCHEME)
         result = score_submission(scheme, self.references, folder, jobs=1).result
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            for path in paths:
-                word = trap if trap and (every_case or path == paths[0]) else "team"
-                archive.writestr(zipfile.ZipInfo(f"{word}_{path.name}"), path.read_bytes())
-            archive.writestr(zipfile.ZipInfo("README.txt"), chance.randbytes(padding_bytes))
+        files = {}
+        for path in paths:
+            word = trap if trap and (every_case or path == paths[0]) else "team"
+            files[f"{word}_{path.name}"] = path.read_bytes()
+        files["README.txt"] = chance.randbytes(padding_bytes)
+        if as_tar_gz:
+            content = tarred(files, "gz")
+        else:
+            content = zipped({zipfile.ZipInfo(name): each for name, each in files.items()})
         shutil.rmtree(folder)
         means = encode_cells(board_means(result, scheme.columns))
-        return Entry(team, buffer.getvalue(), result.csv, means)
+        return Entry(team, content, result.csv, means)
 
 
 @dataclass
