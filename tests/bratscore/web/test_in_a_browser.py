@@ -79,8 +79,9 @@ def test_a_participant_from_invitation_to_result(site, windows, cases, tmp_path)
     expect(page.get_by_role("heading", name="Summary")).to_be_visible()
 
     page.goto(phase_path(challenge))
-    tab_to(page, "input[type=file]")
+    # Playwright does not wait for its interception to begin, so the first key must not be Space.
     with page.expect_file_chooser() as chooser:
+        tab_to(page, "input[type=file]")
         page.keyboard.press("Space")
     chooser.value.set_files(
         {"name": "good.zip", "mimeType": "application/zip", "buffer": cases.good}
