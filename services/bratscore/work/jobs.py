@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, Text, bindparam, delete, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
-from bratscore.database.columns import new_id, utcnow
+from bratscore.database.columns import NOW, new_id, utcnow
 from bratscore.submissions.models import Submission
 from bratscore.work.broker import SCORING_QUEUE
 from bratscore.work.models import Job, WorkerSlot
@@ -88,9 +88,8 @@ def _ready_jobs() -> Select[Job]:
     confined = exists().where(of_submission, sibling.suspect) & exists().where(
         of_submission, sibling.lease_token.is_not(None)
     )
-    now = bindparam("now", callable_=utcnow, type_=Job.not_before.type)
     return select(Job).where(
-        Job.queue == bindparam("queue"), Job.lease_token.is_(None), Job.not_before <= now, ~confined
+        Job.queue == bindparam("queue"), Job.lease_token.is_(None), Job.not_before <= NOW, ~confined
     )
 
 

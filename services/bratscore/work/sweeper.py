@@ -2,11 +2,11 @@
 
 import logging
 
-from sqlalchemy import bindparam, delete, or_, select
+from sqlalchemy import delete, or_, select
 
 from bratscore.challenges.models import Phase
 from bratscore.challenges.versions import switch_if_rescored
-from bratscore.database.columns import UtcTime, utcnow
+from bratscore.database.columns import NOW, utcnow
 from bratscore.logs import log_context
 from bratscore.runtime import Runtime
 from bratscore.submissions.models import Upload
@@ -15,11 +15,10 @@ from bratscore.work.jobs import Lease, held_job, lease_of
 from bratscore.work.models import Job, WorkerSlot
 from bratscore.work.retries import after_failure
 
-_NOW = bindparam("now", callable_=utcnow, type_=UtcTime)
-_ABANDONED = select(Upload.id).where(Upload.expires_at < _NOW)
+_ABANDONED = select(Upload.id).where(Upload.expires_at < NOW)
 _RESCORING = select(Phase.id).where(Phase.live_version != Phase.latest_version)
-_DEAD = select(WorkerSlot.name).where(WorkerSlot.alive_until < _NOW)
-_LAPSED = select(Job).where(Job.lease_until < _NOW)
+_DEAD = select(WorkerSlot.name).where(WorkerSlot.alive_until < NOW)
+_LAPSED = select(Job).where(Job.lease_until < NOW)
 _ANYTHING = select(or_(_ABANDONED.exists(), _RESCORING.exists(), _DEAD.exists(), _LAPSED.exists()))
 
 log = logging.getLogger(__name__)
@@ -44,7 +43,7 @@ def sweep(runtime: Runtime) -> None:
             switch_if_rescored(session, phase_id)
     if dead:
         with runtime.database.write() as session:
-            session.execute(delete(WorkerSlot).where(WorkerSlot.alive_until < _NOW))
+            session.execute(delete(WorkerSlot).where(WorkerSlot.alive_until < NOW))
 
 
 def take_back_lapsed(runtime: Runtime) -> None:
