@@ -77,8 +77,7 @@ class _Planner:
     basis: Basis
     team_id: str
     workers: int
-    batches: list[Batch] = field(default_factory=list)
-    queued: int = 0  # the first batches, which idle workers get while the rest is being planned
+    unqueued: list[Batch] = field(default_factory=list)
     outcomes: dict[str, CaseOutcome] = field(default_factory=dict)  # of cases settled here
     _due_at: float = math.inf
 
@@ -103,17 +102,17 @@ class _Planner:
         return {case.id: keys[case.id] for case in cases}
 
     def complete(self, plan: Plan) -> None:
-        attempt, rest = self.attempt, self.batches[self.queued :]
+        attempt = self.attempt
         with attempt.complete() as session:
             handed_over = session.scalars(select(Job.payload).where(_batch_jobs(attempt))).all()
             left = sum(len(each["cases"]) for each in handed_over)
-            left += sum(len(batch.cases) for batch in rest)
+            left += sum(len(batch.cases) for batch in self.unqueued)
             store_outcomes(session, self.team_id, self.outcomes)
             evaluation = session.get_one(Evaluation, attempt.lease.evaluation_id)
             evaluation.plan = plan.model_dump(mode="json")
             evaluation.cases_total = sum(map(len, plan.cases.values()))
             evaluation.cases_done = evaluation.cases_total - left
-            queue_next(session, attempt, evaluation, rest)
+            queue_next(session, attempt, evaluation, self.unqueued)
 
     @property
     def _batch_cases(self) -> int:
@@ -126,7 +125,7 @@ class _Planner:
         for group in _groups(to_do, self._batch_cases, self.workers if is_last else 1):
             if self._is_due():
                 self._hand_over()
-            self.batches.append(self._batch(group, archive))
+            self.unqueued.append(self._batch(group, archive))
 
     def _batch(self, group: list[_Hashed], archive: Parts) -> Batch:
         self.attempt.step(f"making the batch that starts with case {group[0].case.id}")
@@ -153,11 +152,11 @@ class _Planner:
         self._due_at = time.monotonic() + _HAND_OVER_SECONDS
 
     def _hand_over(self) -> None:
-        if ready := self.batches[self.queued :]:
+        if self.unqueued:
             with self.attempt.fenced() as session:
                 evaluation = session.get_one(Evaluation, self.attempt.lease.evaluation_id)
-                queue_next(session, self.attempt, evaluation, ready)
-            self.queued = len(self.batches)
+                queue_next(session, self.attempt, evaluation, self.unqueued)
+            self.unqueued = []
         self._set_due()
 
 
