@@ -17,6 +17,7 @@ from bratscore.scoring.outcomes import OutcomeKeys
 from bratscore.storage import ObjectMissing, Range, Store
 from bratscore.submissions.parts import Parts
 from scoring_core.inputs.members import Member
+from scoring_core.inputs.sources import memory_file
 from scoring_core.inputs.streams import DAMAGE, Inflated
 from scoring_core.records import CaseFiles, InputFile
 
@@ -91,9 +92,10 @@ def fetch_cases(store: Store, batch: Batch) -> list[CaseFiles]:
 
 
 def _as_input(member: StoredMember, content: bytes) -> InputFile:
+    if not member.deflated:
+        return memory_file(member.name, content)
+
     def open_member() -> BinaryIO:
-        if not member.deflated:
-            return io.BytesIO(content)
         source = io.BytesIO(content)
         return io.BufferedReader(Member(source, Inflated(source, raw=True), member.size_bytes))
 
