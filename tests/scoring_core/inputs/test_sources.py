@@ -86,6 +86,7 @@ def test_a_bare_table_takes_the_name_given():
     with open_archive(memory_file("C:\\me\\p.csv", b"BZh,1\n"), Limits()) as source:
         (table,) = source.files
         assert (table.name, b"".join(table.chunks())) == ("p.csv", b"BZh,1\n")
+        assert codes(source.findings) == []
 
 
 def test_a_workbook_is_told_to_be_a_csv(tmp_path):
