@@ -2,6 +2,7 @@
 ARG PYTHON_IMAGE=python:3.12-slim
 
 FROM ${PYTHON_IMAGE} AS dependencies
+# /kernels takes the machine code for a processor that the package's own does not fit.
 ENV PATH=/app/bin:$PATH \
     PYTHONPATH=/app \
     NUMBA_CACHE_DIR=/kernels \
@@ -21,19 +22,15 @@ RUN pip install --no-cache-dir --no-compile --require-hashes -r /requirements.tx
     && install -d -o bratscore -m 700 /scratch /kernels
 USER 10001
 
-# Compiled here, so that a new worker scores at once. They are found again by their source's hash.
-FROM dependencies AS kernels
-COPY --chown=10001 scoring_core /app/scoring_core
-RUN python -c 'from scoring_core import schemes; from scoring_core.kernels import compiled; \
-    compiled.load("scoring_core.ranking.ranks", "scoring_core.ranking.wilcoxon"); \
-    [schemes.load_scheme(name).warm_up() for name in schemes.bundled_names()]'
-
-FROM ${PYTHON_IMAGE} AS package
+# The build compiles the kernels with the pinned Numba, so that a new worker scores at once.
+FROM dependencies AS package
+USER 0
+COPY requirements/build.txt /requirements.txt
+RUN pip install --no-cache-dir --require-hashes -r /requirements.txt
 COPY . /source
-RUN pip install --no-cache-dir --no-deps --target /app /source \
+RUN pip install --no-cache-dir --no-deps --no-build-isolation --target /app /source \
+    && test -d /app/scoring_core/kernels/compiled/shipped \
     && install -m 644 /source/deploy/healthcheck.py /app/bin/
 
 FROM dependencies
-# Writable, because another kind of processor needs its own kernels.
-COPY --from=kernels --chown=10001 /kernels /kernels
 COPY --from=package /app /app

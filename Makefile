@@ -40,6 +40,7 @@ upgrade: .venv/dev.stamp
 lock: .venv/dev.stamp
 	$(COMPILE) pyproject.toml requirements/dev.in --all-extras -o requirements/dev.txt
 	$(COMPILE) pyproject.toml --extra server -c requirements/dev.txt --no-annotate -o requirements/server.txt
+	$(COMPILE) requirements/build.in -c requirements/dev.txt --no-annotate -o requirements/build.txt
 	$(COMPILE) requirements/peers.in -o requirements/peers.txt
 
 .venv/server.stamp: requirements/server.txt pyproject.toml

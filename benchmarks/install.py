@@ -27,10 +27,19 @@ def run() -> bool:
     subprocess.run([sys.executable, "-m", "venv", environment], check=True)
     python = environment / "bin/python"
     empty_mb = _megabytes(environment)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", ROOT], check=True)
+    _install(report, python)
     _size(report, environment, empty_mb)
-    _first_result(report, python)
+    _first_result(report, environment)
     return report.passed
+
+
+def _install(report: Report, python: Path) -> None:
+    """The two steps of `pip install .`, timed apart, because the first compiles the kernels."""
+    wheels, pip = scratch("wheel"), [python, "-m", "pip"]
+    building = wall_seconds([*pip, "wheel", "--no-deps", "--wheel-dir", wheels, ROOT], os.environ)
+    installing = wall_seconds([*pip, "install", *wheels.iterdir()], os.environ)
+    report.note("Building the wheel, with fetching Numba and compiling", f"{building:.0f} s")
+    report.note("Installing it with its dependencies", f"{installing:.0f} s")
 
 
 def _megabytes(folder: Path) -> float:
@@ -50,7 +59,7 @@ def _size(report: Report, environment: Path, empty_mb: float) -> None:
     report.note("  the largest parts", ", ".join(f"{name} {sizes[name]:.0f}" for name in largest))
 
 
-def _first_result(report: Report, python: Path) -> None:
+def _first_result(report: Report, environment: Path) -> None:
     released = scratch("released")
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
     with tarfile.open(fileobj=BytesIO(archive)) as files:
@@ -60,12 +69,26 @@ def _first_result(report: Report, python: Path) -> None:
     case = as_folders(pairs_of_shape(BRATS_SHAPE)[-1:])
     _, *arguments = score_command("2026-mets-official", *case)
 
+    python = environment / "bin/python"
+    (shipped,) = environment.glob("lib/*/site-packages/scoring_core/kernels/compiled/shipped")
+
     def seconds(interpreter: object, variables: dict[str, str]) -> float:
         empty = {"NUMBA_CACHE_DIR": str(scratch("kernels"))}
         return wall_seconds([interpreter, "-P", *arguments], os.environ | variables | empty)
 
-    rounds = [(seconds(python, {}), seconds(sys.executable, old_path)) for _ in range(_ROUNDS)]
-    ours, old = zip(*rounds, strict=True)
-    detail = f"{median(ours):.1f} s against {median(old):.1f} s"
+    def seconds_without_shipped_code() -> float:
+        hidden = shipped.rename(shipped.with_name("hidden"))
+        taken = seconds(python, {})
+        hidden.rename(shipped)
+        return taken
+
+    rounds = [
+        (seconds(python, {}), seconds_without_shipped_code(), seconds(sys.executable, old_path))
+        for _ in range(_ROUNDS)
+    ]
+    ours, compiling, old = zip(*rounds, strict=True)
+    detail = f"{median(ours):.2f} s against {median(old):.1f} s"
     ratio = median(map(truediv, ours, old))
     report.at_most("The first result against 0.1.0's", ratio, 1 / 3, 1 / 10, detail)
+    detail = f"{median(map(truediv, compiling, old)):.2f}×: {median(compiling):.1f} s"
+    report.note("  where the wheel's machine code does not fit", detail)

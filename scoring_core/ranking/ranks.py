@@ -1,12 +1,11 @@
 """Ranks of costs. A cost is a value turned so that lower is better; NaN is a missing one."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring_core.kernels.compiled import Axes, kernel
-from scoring_core.kernels.runs import Rows
+from scoring_core.kernels.rank_sums import count_pairs
 from scoring_core.ranking.options import Ties
 
 Array = NDArray[Any]
@@ -60,23 +59,8 @@ def kendall_tau(ranks: Array, reference: Array) -> Array:
     """Tau-b between each row of `ranks` and `reference`; NaN where either is all ties."""
     rows = np.ascontiguousarray(np.vstack([ranks, reference]), np.float32)  # exact for ranks
     counts = np.empty((2, len(rows)), np.int64)
-    _count_pairs(rows, counts)
+    count_pairs(rows, counts)
     agreement, untied, untied_in_reference = counts[0, :-1], counts[1, :-1], float(counts[1, -1])
     with np.errstate(invalid="ignore"):
         tau: Array = agreement / np.sqrt(untied * untied_in_reference)
     return tau
-
-
-@kernel
-def _count_pairs(rows: Annotated[NDArray[np.float32], Axes(2)], counts: Rows) -> None:
-    """For each row: its concordant less its discordant pairs with the last row, and its untied."""
-    last, teams = np.uint64(len(rows) - 1), rows.shape[1]
-    for row in range(len(rows)):
-        agreement = untied = 0
-        for team in range(teams):
-            own, reference = rows[row, team], rows[last, team]
-            for other in range(team):
-                one, two = rows[np.uint64(row), np.uint64(other)], rows[last, np.uint64(other)]
-                agreement += ((one > own) - (one < own)) * ((two > reference) - (two < reference))
-                untied += one != own
-        counts[0, row], counts[1, row] = agreement, untied

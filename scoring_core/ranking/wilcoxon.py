@@ -1,14 +1,10 @@
 """Significance ranking: one-sided Wilcoxon signed-rank tests between all pairs of teams."""
 
-import math
 from itertools import combinations
 
 import numpy as np
 
-from scoring_core.kernels.bricks import Floats
-from scoring_core.kernels.compiled import kernel
-from scoring_core.kernels.nearest import Table
-from scoring_core.kernels.runs import Integers
+from scoring_core.kernels.rank_sums import add_ranks, to_normal_probabilities
 from scoring_core.ranking.options import Adjustment, RankingOptions
 from scoring_core.ranking.ranks import Array
 
@@ -28,56 +24,11 @@ def signed_rank_p(costs: Array, draws: Array) -> Array:
             gaps = by_team[b] - by_team[a]
             order = np.argsort(np.abs(gaps))
             scratch.fill(0)
-            _add_ranks(gaps, order, counts, scratch, excess[a, b], variance[a, b])
+            add_ranks(gaps, order, counts, scratch, excess[a, b], variance[a, b])
             excess[b, a], variance[b, a] = -excess[a, b], variance[a, b]
         p = np.where(variance > 0, (0.5 - excess) / np.sqrt(variance), np.inf)
-    _to_normal_probabilities(p.reshape(-1))
+    to_normal_probabilities(p.reshape(-1))
     return np.moveaxis(p, -1, 0)
-
-
-@kernel
-def _to_normal_probabilities(scores: Floats) -> None:
-    """Replace each z-score by the probability that a standard normal value is smaller."""
-    for index in range(len(scores)):
-        scores[index] = math.erfc(-scores[index] * math.sqrt(0.5)) / 2
-
-
-@kernel
-def _add_ranks(
-    gaps: Floats, order: Integers, counts: Table, scratch: Table, excess: Floats, variance: Floats
-) -> None:
-    """For each sample: the sum of positive ranks less its expectation, and that sum's variance.
-
-    With midranks, the variance corrected for ties is a quarter of the sum of squared ranks.
-    """
-    samples = counts.shape[1]
-    below, tied, signed = scratch[0], scratch[1], scratch[2]
-    in_tie = False
-    for position in range(len(order)):
-        case = order[position]
-        size, sign = abs(gaps[case]), np.sign(gaps[case])
-        if not size > 0:  # zero, or NaN from a missing value or two infinite ones
-            continue
-        ties_with_next = position + 1 < len(order) and abs(gaps[order[position + 1]]) == size
-        if not (in_tie or ties_with_next):  # nearly always, and one pass does it
-            for sample in range(samples):
-                count = counts[case, sample]
-                half_rank = (below[sample] + (count + 1) / 2) / 2
-                excess[sample] += sign * count * half_rank
-                variance[sample] += count * half_rank * half_rank
-                below[sample] += count
-            continue
-        for sample in range(samples):
-            tied[sample] += counts[case, sample]
-            signed[sample] += sign * counts[case, sample]
-        if in_tie := ties_with_next:
-            continue
-        for sample in range(samples):
-            half_rank = (below[sample] + (tied[sample] + 1) / 2) / 2
-            excess[sample] += signed[sample] * half_rank
-            variance[sample] += tied[sample] * half_rank * half_rank
-            below[sample] += tied[sample]
-            tied[sample] = signed[sample] = 0
 
 
 def holm(p: Array) -> Array:

@@ -1,6 +1,6 @@
 """Loads the compiled kernels that a scheme needs, or compiles them on a new installation."""
 
-from scoring_core.kernels import compiled, corners, dilation, distant, turning
+from scoring_core.kernels import compiled, corners, dilation, distant
 from scoring_core.segmentation import case  # noqa: F401  Forked processes then need not import it.
 from scoring_core.segmentation.definition import Definition
 
@@ -15,5 +15,5 @@ def warm_up(definition: Definition) -> None:
     compiled.load(*compiled.COMMON, *(module.__name__ for module in modules))
 
 
-if __name__ == "__main__":  # for building an image: every kernel of segmentation
-    compiled.load(*compiled.COMMON, *(m.__name__ for m in (corners, dilation, distant, turning)))
+if __name__ == "__main__":  # for an installation whose wheel brought no code for this machine
+    compiled.load_all()

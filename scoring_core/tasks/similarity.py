@@ -1,21 +1,15 @@
 """What the tasks that compare intensities share: the range that is scored, and the SSIM."""
 
-import math
 from collections.abc import Iterable
-from functools import cache
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from scoring_core.kernels.compiled import Axes, kernel
+from scoring_core.kernels.smoothing import WINDOW_RADIUS
 
 Image = NDArray[np.float64]
-Lines = Annotated[Image, Axes(2)]
 
-WINDOW_RADIUS = 5
-_WINDOW = np.exp(-0.5 * (np.arange(-WINDOW_RADIUS, WINDOW_RADIUS + 1) / 1.5) ** 2)
-_WINDOW /= _WINDOW.sum()
 _RANGE_PERCENTILES = (0.5, 99.5)
 
 
@@ -45,33 +39,6 @@ def intensity_range(voxels: NDArray[Any]) -> tuple[float, float]:
 def normalised(values: NDArray[Any], low: float, high: float) -> Image:
     """The values clipped to a range, and scaled to run from 0 to 1."""
     return (np.clip(values.astype(np.float64), low, high) - low) / (high - low)
-
-
-def smoothed(planes: Image, axes: Iterable[int]) -> Image:
-    """The Gaussian means along the axes, with each border mirrored about its last voxel."""
-    for axis in axes:
-        shape, lines = planes.shape, math.prod(planes.shape[:axis])
-        mirrored = np.ascontiguousarray(planes.take(_mirrored(shape[axis]), axis), np.float64)
-        planes = np.empty(shape)
-        _blur(mirrored.reshape(lines, -1), math.prod(shape[axis + 1 :]), planes.reshape(lines, -1))
-    return planes
-
-
-@cache
-def _mirrored(length: int) -> NDArray[np.intp]:
-    """The indices of an axis, with a mirrored margin as wide as the window's radius."""
-    return np.pad(np.arange(length), WINDOW_RADIUS, "reflect")
-
-
-@kernel
-def _blur(mirrored: Lines, stride: int, out: Lines) -> None:
-    """Write the window's mean around each voxel. Neighbours lie `stride` apart in a line."""
-    for line in range(out.shape[0]):
-        for place in range(out.shape[1]):
-            mean = 0.0
-            for tap in range(2 * WINDOW_RADIUS + 1):
-                mean += _WINDOW[tap] * mirrored[line, np.uint64(place + tap * stride)]
-            out[line, place] = mean
 
 
 def ssim_sum(local_means: Iterable[Image]) -> float:

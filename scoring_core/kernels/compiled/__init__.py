@@ -1,7 +1,8 @@
 """Marks the inner loops for compiling, and calls their machine code.
 
-Numba compiles them once, in another process. Every later process only loads the stored machine
-code, because importing Numba takes longer than scoring thirty cases.
+Numba compiles them once, in another process: when the wheel is built, or else on their first use.
+Every other process only loads the stored machine code, because importing Numba takes longer than
+scoring thirty cases.
 """
 
 import importlib
@@ -9,6 +10,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., object])
@@ -66,6 +68,12 @@ def load(*modules: str) -> None:
     with _loading:
         if wanted := [name for name in names if name not in _entries]:
             _entries.update(machine.link(store.fetch(wanted)))
+
+
+def load_all() -> None:
+    """Make every kernel ready. They all lie in `scoring_core.kernels`, which needs only NumPy."""
+    sources = sorted(Path(__file__).parents[1].glob("[!_]*.py"))
+    load(*(f"scoring_core.kernels.{source.stem}" for source in sources))
 
 
 def count_ones(word: int) -> int:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-import llvmlite
 from llvmlite import binding as llvm
 
 # The functions of Python's stable C interface that `entries` calls.
@@ -24,22 +23,37 @@ PYTHON_FUNCTIONS = (
     "Py_BuildValue",
 )
 
+# Most x86 processors since 2015 reach this level, and newer instructions make no scoring faster.
+_BASELINE = "x86-64-v3"
+_BASELINE_FEATURES = {
+    *("+cx16", "+crc32", "+popcnt", "+sahf", "+sse3", "+sse4.1", "+sse4.2", "+ssse3"),
+    *("+avx", "+avx2", "+bmi", "+bmi2", "+f16c", "+fma", "+lzcnt", "+movbe", "+xsave"),
+}
+
 _ENTRY = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)
 _engines: list[Any] = []  # Machine code lasts only as long as its engine.
 
 
 @cache
 def _processor() -> tuple[str, str, str]:
-    """The platform, the processor's model and its instruction sets."""
-    features = ""
+    """The platform, the processor's model and its instruction sets.
+
+    All processors that reach the baseline count as one, so that they can share a wheel or an image.
+    """
+    triple, features = llvm.get_process_triple(), ""
     with suppress(RuntimeError):  # LLVM cannot list them on every platform
         features = llvm.get_host_cpu_features().flatten()
-    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+    if triple.startswith("x86_64") and _BASELINE_FEATURES.issubset(features.split(",")):
+        return triple, _BASELINE, ""
+    return triple, llvm.get_host_cpu_name(), features
 
 
 def identity() -> str:
-    """All that must be the same for stored machine code to run here."""
-    return " ".join((llvmlite.__version__, *_processor()))
+    """All that must be the same for stored machine code to run here.
+
+    Of llvmlite only its LLVM matters, which writes the object files and loads them.
+    """
+    return " ".join((str(llvm.llvm_version_info), *_processor()))
 
 
 def target_machine() -> Any:

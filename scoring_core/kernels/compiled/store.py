@@ -14,6 +14,7 @@ from scoring_core.kernels.compiled import machine
 
 _KERNELS = Path(__file__).parents[1]
 _PACKAGE = _KERNELS.parent
+_SHIPPED = _KERNELS / "compiled" / "shipped"  # Only a wheel has it: scripts/build_backend.py.
 _COMPILER = "scoring_core.kernels.compiled.compiler"
 _DIGEST_BYTES = 32
 
@@ -21,7 +22,7 @@ _DIGEST_BYTES = 32
 def fetch(kernels: Sequence[str]) -> dict[str, bytes]:
     """The object file of each named kernel. Raises `RuntimeError` if compiling fails."""
     folders, files = _folders(), {name: _file_name(name) for name in kernels}
-    found = {name: code for name in kernels if (code := _read(folders, files[name]))}
+    found = {name: code for name in kernels if (code := _read([_SHIPPED, *folders], files[name]))}
     if missing := [name for name in kernels if name not in found]:
         _announce_compiling()
         for name, code in zip(missing, _compile(missing), strict=True):
@@ -31,27 +32,20 @@ def fetch(kernels: Sequence[str]) -> dict[str, bytes]:
 
 
 def _file_name(kernel: str) -> str:
-    """It changes with the processor, and with any source file that the kernel may draw on."""
-    module, _, function = kernel.partition(":")
-    return f"{module}.{function}-{_digest(module)}.kernel"
+    return f"{kernel.replace(':', '.')}-{_digest()}.kernel"
 
 
 @cache
-def _digest(module: str) -> str:
-    source = _PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")
-    return hashlib.sha256(_shared_digest() + source.read_bytes()).hexdigest()[:24]
-
-
-@cache
-def _shared_digest() -> bytes:
+def _digest() -> str:
+    """It changes with the processor, and with any source file that a kernel may draw on."""
     digest = hashlib.sha256(f"{machine.identity()} {os.getenv('NUMBA_BOUNDSCHECK')}".encode())
     for path in sorted([*_KERNELS.glob("*.py"), *_KERNELS.glob("compiled/*.py")]):
         digest.update(path.read_bytes())
-    return digest.digest()
+    return digest.hexdigest()[:24]
 
 
 def _folders() -> list[Path]:
-    """Where machine code may lie, the first choice first."""
+    """Where code that is compiled on this machine is kept, the first choice first."""
     if chosen := os.getenv("NUMBA_CACHE_DIR"):
         return [Path(chosen)]
     caches = os.getenv("XDG_CACHE_HOME") or os.getenv("LOCALAPPDATA") or "~/.cache"

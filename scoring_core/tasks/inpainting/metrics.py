@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring_core.tasks.similarity import Image, extent, smoothed, ssim_sum
+from scoring_core.kernels.smoothing import smoothed
+from scoring_core.tasks.similarity import Image, extent, ssim_sum
 
 _EPSILON = 2.0**-52
 

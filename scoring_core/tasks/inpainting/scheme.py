@@ -11,9 +11,8 @@ from scoring_core.findings import Code, Finding, Severity
 from scoring_core.inputs.documents import validate
 from scoring_core.inputs.names import Role
 from scoring_core.inputs.volumes import Volume, read_intensities
-from scoring_core.kernels import compiled
+from scoring_core.kernels import compiled, smoothing
 from scoring_core.records import CaseFiles, CaseOutcome, CaseSpec, Column, Explanation
-from scoring_core.tasks import similarity
 from scoring_core.tasks.base import TaskRules
 from scoring_core.tasks.casewise import CasewiseScheme
 from scoring_core.tasks.inpainting import metrics
@@ -83,7 +82,7 @@ class InpaintingScheme(CasewiseScheme[InpaintingReference]):
         return CaseOutcome({"ssim": ssim, **metrics.errors(truth, prediction)}, findings)
 
     def warm_up(self) -> None:
-        compiled.load(similarity.__name__)
+        compiled.load(smoothing.__name__)
 
     def explain(self) -> Explanation:
         files = [

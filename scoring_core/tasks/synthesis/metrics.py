@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from scoring_core.kernels.smoothing import WINDOW_RADIUS, smoothed
 from scoring_core.records import Cell
-from scoring_core.tasks.similarity import WINDOW_RADIUS, extent, normalised, smoothed, ssim_sum
+from scoring_core.tasks.similarity import extent, normalised, ssim_sum
 
 _SLAB_SLICES = 32  # measured at once, so that a case never holds five whole volumes in float64
 # A mirrored window at the edge of a crop reaches its radius inwards, and must meet only zeros.

@@ -11,9 +11,9 @@ from scoring_core.findings import Code, Refused, Severity
 from scoring_core.inputs.documents import validate
 from scoring_core.inputs.names import Role
 from scoring_core.inputs.volumes import Volume, read_intensities, read_labels
-from scoring_core.kernels import compiled
+from scoring_core.kernels import compiled, smoothing
 from scoring_core.records import CaseFiles, CaseOutcome, CaseSpec, Column, Explanation, InputFile
-from scoring_core.tasks import base, similarity
+from scoring_core.tasks import base
 from scoring_core.tasks.casewise import CasewiseScheme
 from scoring_core.tasks.similarity import intensity_range
 from scoring_core.tasks.synthesis.metrics import Scan, masked_ssim
@@ -114,7 +114,7 @@ class SynthesisScheme(CasewiseScheme[SynthesisReference]):
         return CaseOutcome(values, findings)
 
     def warm_up(self) -> None:
-        compiled.load(similarity.__name__)
+        compiled.load(smoothing.__name__)
 
     def explain(self) -> Explanation:
         files = [

@@ -167,7 +167,7 @@ class UncertaintyScheme(RegionScheme):
         return [threshold_curves(metrics.THRESHOLDS, named, len(cases))]
 
     def warm_up(self) -> None:
-        compiled.load("scoring_core.tasks.uncertainty.counting")
+        compiled.load("scoring_core.kernels.histograms")
 
     def explain(self) -> Explanation:
         files = [

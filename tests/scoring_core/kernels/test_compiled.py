@@ -6,8 +6,10 @@ import sys
 
 import numpy as np
 import pytest
+from llvmlite import binding as llvm
 
 from scoring_core.kernels import bricks, runs
+from scoring_core.kernels.compiled import machine
 from scoring_core.schemes import load_scheme
 
 AFTER_WARMING = """
@@ -76,6 +78,24 @@ def test_an_empty_cache_is_filled_at_once_and_a_damaged_one_mended(tmp_path):
     stored.write_bytes(stored.read_bytes()[:-100])
     assert compiles(start(tmp_path))
     assert not compiles(start(tmp_path))
+
+
+def test_processors_share_code_only_if_they_have_every_instruction_of_it(monkeypatch):
+    monkeypatch.setattr(machine, "_processor", machine._processor.__wrapped__)
+    monkeypatch.setattr(llvm, "get_process_triple", lambda: "x86_64-unknown-linux-gnu")
+    level = "avx avx2 bmi bmi2 crc32 cx16 f16c fma lzcnt movbe popcnt sahf sse3 sse4.1 sse4.2 ssse3"
+
+    def identity(model, **changes):
+        features = llvm.FeatureMap(dict.fromkeys(level.split(), True), xsave=True, **changes)
+        monkeypatch.setattr(llvm, "get_host_cpu_name", lambda: model)
+        monkeypatch.setattr(llvm, "get_host_cpu_features", lambda: features)
+        return machine.identity()
+
+    shared = identity("haswell", avx512f=False)
+    assert identity("znver5", avx512f=True) == shared
+    assert shared not in [identity("haswell", **{absent: False}) for absent in level.split()]
+    monkeypatch.setattr(llvm, "llvm_version_info", (1, 0, 0))
+    assert identity("haswell") != shared
 
 
 @pytest.mark.parametrize(
