@@ -1,5 +1,6 @@
 """The service's answers, laid out for a terminal."""
 
+import shutil
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -8,15 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len, set_cell_size
 
-from bratscore.cli.output import print_findings, printable, results
+from bratscore.cli.output import format_cell, print_findings, printable, results
 from bratscore.cli.remote import print_json, say
-from bratscore.cli.summary import format_cell
 
 if TYPE_CHECKING:
     from bratscore.client import Client
     from bratscore.client.types import Board, Column, Submission, SubmissionBrief
 
 _GAP = "  "
+_LISTED = (
+    "id", "team", "arrived_at", "status", "stands", "final", "filename", "name", "labels", "note"
+)  # fmt: skip
 _NOTE_CHARS = 60  # in a list
 _LOG_LINES = 30
 _CASES_NAMED = 5
@@ -46,8 +49,8 @@ def _lines(rows: Iterable[Sequence[Any]]) -> list[str]:
     return [_GAP.join(map(set_cell_size, row, widths)) for row in cells]
 
 
-def print_line(line: str, style: str | None = None) -> None:
-    results.print(printable(line).rstrip(), style=style, soft_wrap=True)
+def print_line(line: str, *, bold: bool = False) -> None:
+    results.print(printable(line).rstrip(), bold=bold)
 
 
 def print_done(line: str, answer: Any, as_json: bool) -> None:
@@ -59,16 +62,18 @@ def print_done(line: str, answer: Any, as_json: bool) -> None:
 
 def print_rows(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     first, *others = _lines([header, *rows])
-    print_line(first, "bold")
+    print_line(first, bold=True)
     for line in others:
         print_line(line)
 
 
 def print_records(records: Sequence[Mapping[str, Any]], keys: str, as_json: bool = False) -> None:
     """A table of the keys, which are given with spaces between them; or else all as JSON."""
+    from bratscore.client.answers import is_time
 
     def cell(key: str, value: Any) -> Any:
-        return datetime.fromisoformat(value) if value and key.split("_")[-1] == "at" else value
+        is_unread = value and isinstance(value, str) and is_time(key)
+        return datetime.fromisoformat(value) if is_unread else value
 
     if as_json:
         print_json(records)
@@ -106,7 +111,7 @@ def print_submissions(
     if as_json:
         return print_json(submissions)
     records = [
-        each.model_dump(mode="json") | {"phase": f"{each.challenge}/{each.phase}"}
+        {key: getattr(each, key) for key in _LISTED} | {"phase": f"{each.challenge}/{each.phase}"}
         for each in submissions
     ]
     team = "team" if with_teams or len({each.team for each in submissions}) > 1 else ""
@@ -128,7 +133,9 @@ def print_submission(client: "Client", submission: "Submission", as_json: bool) 
         _print_rehearsal_logs(client, submission)
     final = ", final entry" if submission.final else ""
     place = f"{submission.challenge}/{submission.phase}"
-    print_line(f"{submission.id} ({submission.team}, {place}{final}): {submission.status}", "bold")
+    print_line(
+        f"{submission.id} ({submission.team}, {place}{final}): {submission.status}", bold=True
+    )
     for line in filter(None, [submission.name, *submission.note.splitlines()]):
         print_line(line)
     print_line(state_of(submission) if submission.summary is None else _coverage(submission))
@@ -193,7 +200,9 @@ def _print_rehearsal_logs(client: "Client", submission: "Submission") -> None:
 
 def print_board(board: "Board") -> None:
     """The standings, then a block for each metric, as many side by side as the terminal holds."""
-    print_line(f"{board.challenge}/{board.phase}: {board.scheme}, version {board.version}", "bold")
+    print_line(
+        f"{board.challenge}/{board.phase}: {board.scheme}, version {board.version}", bold=True
+    )
     if board.rescoring:
         say("A newer version will replace this board once everything is rescored.")
     if board.updating:
@@ -226,13 +235,13 @@ def print_board(board: "Board") -> None:
         columns = list(group)
         cells = ([format_cell(own[column.name]) for column in columns] for own in values)
         block = [label, *_lines([[column.region.upper() for column in columns], *cells])]
-        if results.is_terminal and _width([*tables[-1], block]) > results.width:
+        if results.is_terminal and _width([*tables[-1], block]) > shutil.get_terminal_size()[0]:
             tables.append([teams])
         tables[-1].append(block)
     for blocks in tables:
         print_line("")
         for number, line in enumerate(_lines(zip(*blocks, strict=True))):
-            print_line(line, "bold" if number < 2 else None)
+            print_line(line, bold=number < 2)
     return None
 
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from bratscore.cli import commands
+from bratscore.cli.arguments import skip_needless_conversions
 from bratscore.cli.discovery import add_commands
 from bratscore.cli.output import CommandFailed, errors, print_findings, printable
 from scoring_core.findings import PluginFailed, Refused, group_findings
@@ -36,12 +37,7 @@ def _options(
 
 def build_app(words: Sequence[str]) -> typer.Typer:
     """The application, with as much of it as a call with these arguments needs."""
-    app = typer.Typer(
-        callback=_options,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-    )
+    app = typer.Typer(callback=_options, no_args_is_help=True, add_completion=False)
     add_commands(app, commands, words)
     return app
 
@@ -59,7 +55,9 @@ def run() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     _clean_up_when_terminated()
     try:
-        build_app(sys.argv[1:])(prog_name="bratscore")
+        command = typer.main.get_command(build_app(sys.argv[1:]))
+        skip_needless_conversions(command)
+        command(prog_name="bratscore")
     except Refused as refusal:
         print_findings(group_findings(refusal.findings))
         sys.exit(1)

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from bratscore.cli.output import print_table, results
-from bratscore.cli.summary import format_cell
+from bratscore.cli.output import format_cell, print_table, results
 from scoring_core.records import Result
 from scoring_core.scheme import Scheme
 from scoring_core.schemes.cohorts import HasCohorts, summary_row

@@ -19,7 +19,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
 
     columns = (title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     # No drawing thread: a process forked while it held a lock would hang.
-    with Progress(*columns, console=errors, auto_refresh=False, transient=True) as bar:
+    with Progress(*columns, console=errors.console(), auto_refresh=False, transient=True) as bar:
         task, drawn_at = bar.add_task(title, total=None), 0.0
 
         def report(done: int, total: int) -> None:

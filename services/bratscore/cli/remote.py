@@ -83,9 +83,9 @@ def explained(as_json: bool = False) -> Iterator[None]:
 @contextmanager
 def logged_in(as_json: bool, *, patient: bool = False) -> Iterator["Client"]:
     """A command that only looks fails at once; a patient one outlasts an outage."""
-    from bratscore.client.api import Client
+    from bratscore.client.quick import QuickClient
     from bratscore.client.retries import PATIENCE_SECONDS
 
     patience_seconds = PATIENCE_SECONDS if patient else 0
-    with explained(as_json), Client(patience_seconds=patience_seconds, say=say) as client:
+    with explained(as_json), QuickClient(patience_seconds=patience_seconds, say=say) as client:
         yield client

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bratscore.cli.output import print_table, results
-from scoring_core.records import Cell, Column, Result
+from bratscore.cli.output import format_cell, print_table, results
+from scoring_core.records import Column, Result
 from scoring_core.scheme import Scheme
 
 _RANKED_MARK = " *"
@@ -21,16 +21,10 @@ def print_summary(scheme: Scheme[Any], result: Result) -> None:
         cells = {column.region: format_cell(means[column.name]) for column in columns}
         rows.append([_label(columns, scheme.ranked), *map(cells.get, regions)])
     missing = f"{len(result.missing_cases):,} missing (policy: {result.policy})"
-    results.print(f"{scheme.name}: {result.cases_scored:,} cases scored, {missing}", soft_wrap=True)
+    results.print(f"{scheme.name}: {result.cases_scored:,} cases scored, {missing}")
     print_table(["Mean" if result.rows else "Metric", *(each.upper() for each in regions)], rows)
     results.print(f"{_RANKED_MARK.strip()} ranked by default")
 
 
 def _label(columns: Sequence[Column], ranked: Sequence[str]) -> str:
     return columns[0].label + (_RANKED_MARK if any(c.name in ranked for c in columns) else "")
-
-
-def format_cell(value: Cell) -> str:
-    if value is None:
-        return "-"
-    return f"{value:.3e}" if 0 < abs(value) < 0.001 else f"{value:.4f}"

@@ -1,44 +1,29 @@
 """What a participant does, as methods."""
 
+from __future__ import annotations
+
 import logging
 import tempfile
 import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self, TypeVar
-
-from pydantic import TypeAdapter, ValidationError
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from bratscore.client import images
+from bratscore.client.answers import parse, types
 from bratscore.client.connection import Connection, route
-from bratscore.client.errors import ClientError, WrongCall, retry_after_seconds
+from bratscore.client.errors import Misfit, WrongCall, retry_after_seconds
 from bratscore.client.folders import download_folder
 from bratscore.client.logins import find_login
 from bratscore.client.packing import OnProgress, WatchedFile, check_and_pack, is_loose, pack_folder
 from bratscore.client.places import Place, all_places, choose_place
 from bratscore.client.retries import PATIENCE_SECONDS, RetryPolicy
-from bratscore.client.types import (
-    Announcement,
-    Board,
-    Challenge,
-    Comparison,
-    Dataset,
-    Enrolment,
-    FrontPage,
-    Page,
-    Quota,
-    Status,
-    StoredFile,
-    Submission,
-    SubmissionBrief,
-    TeamProgress,
-    User,
-)
-from bratscore.contract.papers import PaperView
-from bratscore.contract.uploads import UploadFields
+from bratscore.contract.status import Status
 from scoring_core.findings import Finding, Severity
-from scoring_core.records import Manifest
+
+if TYPE_CHECKING:
+    from scoring_core.records import Manifest
 
 T = TypeVar("T")
 Where = str | Place  # "mets/test", "mets", "test", or "" where only one phase is possible
@@ -87,13 +72,13 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.connection.http.close()
 
-    def me(self) -> User:
+    def me(self) -> types.User:
         """The account that the token belongs to, with its teams and roles."""
-        return self._call(User, "GET", "/me")
+        return self._call(lambda: types.User, "GET", "/me")
 
-    def challenges(self) -> list[Challenge]:
+    def challenges(self) -> list[types.Challenge]:
         """The challenges that you may see, each with its phases."""
-        return self._call(list[Challenge], "GET", "/challenges")
+        return self._list(lambda: types.Challenge, "/challenges")
 
     def place(
         self, phase: Where = "", is_possible: Callable[[Place], bool] = lambda place: True
@@ -103,39 +88,47 @@ class Client:
             return phase
         return choose_place(all_places(self.challenges()), phase, is_possible)
 
-    def enrol(self, challenge: str) -> Enrolment:
+    def enrol(self, challenge: str) -> types.Enrolment:
         """Enrol your team in the challenge, or ask to if its organizers approve each team."""
-        return self._call(Enrolment, "POST", route("challenges", challenge.lower(), "enrolment"))
-
-    def front_page(self, challenge: str) -> FrontPage:
-        """The challenge's description, timeline and list of pages."""
-        return self._call(FrontPage, "GET", route("challenges", challenge.lower(), "front-page"))
-
-    def page(self, challenge: str, slug: str) -> Page:
-        """One of the challenge's pages. Every challenge has the page "rules"."""
         return self._call(
-            Page, "GET", route("challenges", challenge.lower(), "pages", slug.lower())
+            lambda: types.Enrolment, "POST", route("challenges", challenge.lower(), "enrolment")
         )
 
-    def announcements(self, challenge: str) -> list[Announcement]:
-        """The challenge's announcements and those for its whole series, newest first."""
-        return self._all(Announcement, route("challenges", challenge.lower(), "announcements"))
+    def front_page(self, challenge: str) -> types.FrontPage:
+        """The challenge's description, timeline and list of pages."""
+        return self._call(
+            lambda: types.FrontPage, "GET", route("challenges", challenge.lower(), "front-page")
+        )
 
-    def datasets(self, challenge: str) -> list[Dataset]:
+    def page(self, challenge: str, slug: str) -> types.Page:
+        """One of the challenge's pages. Every challenge has the page "rules"."""
+        return self._call(
+            lambda: types.Page, "GET", route("challenges", challenge.lower(), "pages", slug.lower())
+        )
+
+    def announcements(self, challenge: str) -> list[types.Announcement]:
+        """The challenge's announcements and those for its whole series, newest first."""
+        return self._all(
+            lambda: types.Announcement, route("challenges", challenge.lower(), "announcements")
+        )
+
+    def datasets(self, challenge: str) -> list[types.Dataset]:
         """The challenge's datasets, including those that you cannot download yet."""
-        return self._all(Dataset, route("challenges", challenge.lower(), "datasets"))
+        return self._all(lambda: types.Dataset, route("challenges", challenge.lower(), "datasets"))
 
     def download_dataset(
         self, folder: str | Path, challenge: str, dataset: str, *, progress: OnProgress = _quietly
     ) -> list[Path]:
         """Fetch a dataset's files and check their hashes. A second call resumes the first."""
         path = route("challenges", challenge.lower(), "datasets", dataset.lower(), "files")
-        files = self._all(StoredFile, path)
+        files = parse(list[types.StoredFile], self._rows(path))
         return download_folder(self.connection, self._retries, path, files, Path(folder), progress)
 
-    def quota(self, phase: Where = "") -> Quota:
+    def quota(self, phase: Where = "") -> types.Quota:
         """How many submissions and how much storage your team has left in the phase."""
-        return self._call(Quota, "GET", f"{self.place(phase, Place.is_open_to_us).path}/quota")
+        return self._call(
+            lambda: types.Quota, "GET", f"{self.place(phase, Place.is_open_to_us).path}/quota"
+        )
 
     def download_inputs(
         self, folder: str | Path, phase: Where = "", *, progress: OnProgress = _quietly
@@ -149,7 +142,7 @@ class Client:
 
     def download_folder(self, path: str, folder: Path, progress: OnProgress) -> list[Path]:
         """Fetch the files that the API lists at `path` into `folder`, and return their paths."""
-        files = self._call(list[StoredFile], "GET", path)
+        files = parse(list[types.StoredFile], self._json("GET", path))
         return download_folder(self.connection, self._retries, path, files, folder, progress)
 
     def check(
@@ -165,8 +158,7 @@ class Client:
 
         Returns the warnings and notes, and raises `Refused` if there is an error.
         """
-        path = f"{self.place(phase, Place.takes_predictions).path}/manifest"
-        manifest = self._call(Manifest, "GET", path)
+        manifest = self._manifest(self.place(phase, Place.takes_predictions))
         from scoring_core.workflows.score import check_submission
 
         return check_submission(
@@ -192,13 +184,13 @@ class Client:
         key: str | None = None,
         progress: OnProgress = _quietly,
         on_checked: Callable[[tuple[Finding, ...]], None] = lambda _: None,
-    ) -> Submission:
+    ) -> types.Submission:
         """Uploads a folder, an archive or a CSV. Calls with the same `key` make one submission.
 
         A checked folder of label maps is packed as `bratscore pack` does it. `on_checked` gets the
         check's findings before the upload begins. With `as_baseline`, an organizer adds a baseline.
         """
-        fields = upload_fields(name=name, note=note, labels=labels, meant=meant)
+        form = upload_form(name=name, note=note, labels=labels, meant=meant)
         place, path = self.place(phase, Place.takes_predictions), Path(predictions)
         if place.phase.takes_images:
             raise WrongCall(f"{place} takes a container image, not predictions.")
@@ -206,15 +198,14 @@ class Client:
         with tempfile.TemporaryDirectory(prefix="bratscore-") as scratch:
             archive = Path(scratch, "packed.zip")
             if check and place.phase.kind == "validation":  # a test phase has no manifest
-                manifest = self._call(Manifest, "GET", f"{place.path}/manifest")
-                on_checked(check_and_pack(manifest, path, archive, fields))
+                on_checked(check_and_pack(self._manifest(place), path, archive, form))
             if not is_loose(path):
-                return self._upload(target, path, path.name, fields, _key(key), progress)
+                return self._upload(target, path, path.name, form, _key(key), progress)
             for each in () if archive.exists() else pack_folder(path, archive):
                 if each.severity is not Severity.NOTE:
                     self._retries.say(f"Not packed: {each.file} ({each.found}).")
             return self._upload(
-                target, archive, f"{path.resolve().name}.zip", fields, _key(key), progress
+                target, archive, f"{path.resolve().name}.zip", form, _key(key), progress
             )
 
     def _upload(
@@ -222,27 +213,27 @@ class Client:
         target: str,
         path: Path,
         name: str,
-        fields: UploadFields,
+        form: dict[str, str],
         key: str,
         progress: OnProgress,
-    ) -> Submission:
+    ) -> types.Submission:
         with WatchedFile(path, progress) as file:  # httpx rewinds it for each try
             files = {"file": (name.encode(errors="replace").decode(), file)}
             headers = {"Idempotency-Key": key}
             return self._call(
-                Submission, "POST", target, data=fields.as_form(), files=files, headers=headers
+                lambda: types.Submission, "POST", target, data=form, files=files, headers=headers
             )
 
-    def send_paper(self, paper: str | Path, phase: Where = "") -> PaperView:
+    def send_paper(self, paper: str | Path, phase: Where = "") -> types.Paper:
         """Sends a PDF, or a link that starts with `http`, in place of the team's earlier paper."""
         path = self.place(phase, lambda place: place.phase.requires_paper).path
         if str(paper).lower().startswith(("http://", "https://")):
-            return self._call(PaperView, "PUT", f"{path}/paper", json={"url": paper})
+            return self._call(lambda: types.Paper, "PUT", f"{path}/paper", json={"url": paper})
         if not Path(paper).is_file():
             raise WrongCall(f"{paper} is neither a file nor a link that starts with https://.")
         with Path(paper).open("rb") as file:
             files = {"file": ("paper.pdf", file)}
-            return self._call(PaperView, "POST", f"{path}/paper.pdf", files=files)
+            return self._call(lambda: types.Paper, "POST", f"{path}/paper.pdf", files=files)
 
     def submit_image(
         self,
@@ -255,29 +246,29 @@ class Client:
         meant: str = "",
         key: str | None = None,
         progress: OnProgress = _quietly,
-    ) -> Submission:
+    ) -> types.Submission:
         """Submit a container image, and return the submission without waiting for its rehearsal.
 
         `image` is a local image's name, a `docker save` archive or `host/name@sha256:...`.
         """
-        fields = upload_fields(name=name, note=note, labels=labels, meant=meant)
+        form = upload_form(name=name, note=note, labels=labels, meant=meant)
         place, key = self.place(phase, Place.takes_images), _key(key)
         if not place.phase.takes_images:
             raise WrongCall(f"{place} takes predictions, not a container image.")
         view = self._retries.run(
             lambda: images.submit_image(
-                self.connection, place.path, image, key, progress, fields=fields
+                self.connection, place.path, image, key, progress, form=form
             )
         )
-        return _parse(Submission, view)
+        return self._read(lambda: types.Submission, view)
 
-    def submission(self, submission_id: str) -> Submission:
+    def submission(self, submission_id: str) -> types.Submission:
         """The submission as it is now: its status, its findings and any scores you may see."""
-        return self._call(Submission, "GET", route("submissions", submission_id))
+        return self._call(lambda: types.Submission, "GET", route("submissions", submission_id))
 
     def submissions(
         self, phase: Where = "", *, status: Status | str | None = None
-    ) -> list[SubmissionBrief]:
+    ) -> list[types.SubmissionBrief]:
         """The submissions that you may see, newest first.
 
         `phase` keeps those of every phase with that name, and `status` those in that state.
@@ -286,10 +277,12 @@ class Client:
         names = {str(place) for place in places or [self.place(phase)]}
         path = f"{places[0].path if len(places) == 1 else ''}/submissions"
         query = {"limit": _PAGE_ROWS, **({"status": str(status)} if status else {})}
-        found: dict[str, SubmissionBrief] = {}  # by id, since a new arrival shifts the pages
+        found: dict[str, types.SubmissionBrief] = {}  # by id, since a new arrival shifts the pages
         offset = 0
         while True:
-            page = self._call(list[SubmissionBrief], "GET", path, params=query | {"offset": offset})
+            page = self._list(
+                lambda: types.SubmissionBrief, path, params=query | {"offset": offset}
+            )
             found |= {each.id: each for each in page if f"{each.challenge}/{each.phase}" in names}
             if len(page) < _PAGE_ROWS:
                 return list(found.values())
@@ -301,11 +294,11 @@ class Client:
 
     def wait(
         self,
-        submission: SubmissionBrief | str,
+        submission: types.SubmissionBrief | str,
         *,
         timeout_seconds: float = float("inf"),
-        watch: Callable[[Submission], None] = _quietly,
-    ) -> Submission:
+        watch: Callable[[types.Submission], None] = _quietly,
+    ) -> types.Submission:
         """Wait until the submission has ended, whether or not it was scored, and return it.
 
         `watch` is given each state on the way. Raises `TimeoutError` after `timeout_seconds`.
@@ -321,7 +314,7 @@ class Client:
                     "GET", path, params=query, timeout=_POLL_TIMEOUT_SECONDS
                 )
             )
-            current = _parse(Submission, response.content)
+            current = self._read(lambda: types.Submission, self.connection.json_of(response))
             watch(current)
             if current.ended:
                 return current
@@ -341,56 +334,93 @@ class Client:
         query = {"variant": variant, **({"version": str(version)} if version else {})}
         return self._bytes(route("submissions", submission_id, "cases.csv"), params=query)
 
-    def progress(self, phase: Where = "", *, team: str = "") -> TeamProgress:
+    def progress(self, phase: Where = "", *, team: str = "") -> types.TeamProgress:
         """Your team's ranked scores in a validation phase, newest first. Organizers name a team."""
         place = self.place(phase, lambda place: place.phase.kind == "validation")
         query = {"team": team} if team else {}
-        return self._call(TeamProgress, "GET", f"{place.path}/progress", params=query)
+        return self._call(lambda: types.TeamProgress, "GET", f"{place.path}/progress", params=query)
 
-    def compare(self, a: str, b: str) -> Comparison:
+    def compare(self, a: str, b: str) -> types.Comparison:
         """How the submission with the id `b` differs from that with the id `a`."""
-        return self._call(Comparison, "GET", "/comparison", params={"a": a, "b": b})
+        return self._call(lambda: types.Comparison, "GET", "/comparison", params={"a": a, "b": b})
 
     def comparison_csv(self, a: str, b: str) -> bytes:
         """The comparison as a table, with the same bytes as `bratscore diff --out` writes."""
         return self._bytes("/comparison.csv", params={"a": a, "b": b})
 
-    def cancel(self, submission_id: str) -> Submission:
+    def cancel(self, submission_id: str) -> types.Submission:
         """Cancel a submission that is queued or being scored. It then costs no quota."""
-        return self._call(Submission, "POST", route("submissions", submission_id, "cancel"))
+        return self._call(
+            lambda: types.Submission, "POST", route("submissions", submission_id, "cancel")
+        )
 
-    def delete_upload(self, submission_id: str) -> Submission:
+    def delete_upload(self, submission_id: str) -> types.Submission:
         """Delete the file of a submission that is no entry, to make room. Its scores stay."""
-        return self._call(Submission, "DELETE", route("submissions", submission_id, "file"))
+        return self._call(
+            lambda: types.Submission, "DELETE", route("submissions", submission_id, "file")
+        )
 
-    def pick_final(self, submission_id: str) -> Submission:
+    def pick_final(self, submission_id: str) -> types.Submission:
         """Make the submission your team's entry, in an open phase whose teams pick theirs."""
-        return self._call(Submission, "POST", route("submissions", submission_id, "final"))
+        return self._call(
+            lambda: types.Submission, "POST", route("submissions", submission_id, "final")
+        )
 
-    def leaderboard(self, phase: Where = "") -> Board:
+    def leaderboard(self, phase: Where = "") -> types.Board:
         """The phase's leaderboard, best team first. A test phase has none until it is published."""
-        return self._call(Board, "GET", f"{self.place(phase, Place.shows_board).path}/leaderboard")
+        return self._call(
+            lambda: types.Board, "GET", f"{self.place(phase, Place.shows_board).path}/leaderboard"
+        )
 
     def leaderboard_csv(self, phase: Where = "") -> bytes:
         """The phase's leaderboard as a CSV file."""
         return self._bytes(f"{self.place(phase, Place.shows_board).path}/leaderboard.csv")
 
-    def _call(self, kind: type[T], method: str, path: str, **arguments: Any) -> T:
-        answer = self._retries.run(lambda: self.connection.json(method, path, **arguments))
-        return _parse(kind, answer)
+    def _read(self, kind: Callable[[], type[T]], answer: Any) -> T:
+        """A function gives the type, so that a reader that needs none never imports it."""
+        return parse(kind(), answer)
 
-    def _all(self, kind: type[T], path: str) -> list[T]:
+    def _call(self, kind: Callable[[], type[T]], method: str, path: str, **arguments: Any) -> T:
+        return self._read(kind, self._json(method, path, **arguments))
+
+    def _list(self, kind: Callable[[], type[T]], path: str, **arguments: Any) -> list[T]:
+        return [self._read(kind, row) for row in _listed(self._json("GET", path, **arguments))]
+
+    def _all(self, kind: Callable[[], type[T]], path: str) -> list[T]:
+        return [self._read(kind, row) for row in self._rows(path)]
+
+    def _rows(self, path: str) -> list[Any]:
         pages = self._retries.run(lambda: list(self.connection.pages(path)))
-        return [row for page in pages for row in _parse(list[kind], page)]  # type: ignore[valid-type]
+        return [row for page in pages for row in _listed(page)]
+
+    def _manifest(self, place: Place) -> Manifest:
+        from scoring_core.records import Manifest
+
+        return parse(Manifest, self._json("GET", f"{place.path}/manifest"))
+
+    def _json(self, method: str, path: str, **arguments: Any) -> Any:
+        return self._retries.run(lambda: self.connection.json(method, path, **arguments))
 
     def _bytes(self, path: str, **arguments: Any) -> bytes:
         return self._retries.run(lambda: self.connection.request("GET", path, **arguments)).content
 
 
-def upload_fields(**values: object) -> UploadFields:
-    """Check an upload's fields as the service will, before anything is packed or sent."""
+def _listed(answer: Any) -> list[Any]:
+    if not isinstance(answer, list):
+        raise Misfit("it is no list")
+    return answer
+
+
+def upload_form(**values: object) -> dict[str, Any]:
+    """The fields that are given, checked as the service will before anything is packed or sent."""
+    if all(value in ("", None) for value in values.values()):
+        return {}
+    from pydantic import ValidationError
+
+    from bratscore.contract.uploads import UploadFields
+
     try:
-        return UploadFields.model_validate(values)
+        return UploadFields.model_validate(values).as_form()
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"].replace("Value error, ", "It must be ")
@@ -401,18 +431,3 @@ def _key(given: str | None) -> str:
     if given and not (given.isascii() and given.isprintable() and given == given.strip()):
         raise WrongCall("A key is made of ASCII letters, digits and punctuation.")
     return given or uuid.uuid4().hex
-
-
-def _parse(kind: type[T], answer: Any) -> T:
-    """Unknown fields are ignored at every depth, so that a newer service can add some."""
-    adapter = TypeAdapter(kind)
-    try:
-        if isinstance(answer, bytes):
-            return adapter.validate_json(answer, extra="ignore")
-        return adapter.validate_python(answer, extra="ignore")
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        raise ClientError(
-            f"The answer does not fit this version of bratscore ({cause}). Install the service's."
-        ) from error

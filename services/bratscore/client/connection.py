@@ -6,6 +6,7 @@ import re
 import secrets
 import ssl
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -66,10 +67,11 @@ def route(*parts: str) -> str:
     return "".join(f"/{quote(part.strip(), safe='', errors='replace')}" for part in parts)
 
 
-def _direct(server: str) -> httpx.HTTPTransport:
+def _trust(server: str) -> ssl.SSLContext:
     """Plain HTTP gets a context that trusts no one, since loading the certificates is slow."""
-    is_plain = server.startswith("http:")
-    return httpx.HTTPTransport(verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else True)
+    if server.startswith("http:"):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.create_ssl_context()
 
 
 class Connection:
@@ -83,12 +85,16 @@ class Connection:
         self.server = server_address(server)
         if token:
             require_encrypted(self.server)
+        trust = _trust(self.server)  # made once, where httpx would make one for each proxy
+        if transport is None and is_loopback(self.server):
+            # With a transport httpx ignores HTTP_PROXY, whose loopback is another machine's.
+            transport = httpx.HTTPTransport(verify=trust)
         self.http = httpx.Client(
             base_url=f"{self.server}/api/v1",
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=_TIMEOUT,
-            # With a transport httpx ignores HTTP_PROXY, whose loopback is another machine's.
-            transport=transport or (_direct(self.server) if is_loopback(self.server) else None),
+            verify=trust,
+            transport=transport,
         )
 
     def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
@@ -100,20 +106,22 @@ class Connection:
 
     def json(self, method: str, path: str, **arguments: Any) -> Any:
         """Like `request`, but return the parsed body. Raises `ClientError` if it is not JSON."""
-        return self._json_of(self.request(method, path, **arguments))
+        return self.json_of(self.request(method, path, **arguments))
 
     def pages(self, path: str) -> Iterator[Any]:
         """Each page of a list, for as long as the service says that another follows."""
         for offset in itertools.count(0, _PAGE_ROWS):
             response = self.request("GET", path, params={"limit": _PAGE_ROWS, "offset": offset})
-            yield self._json_of(response)
+            yield self.json_of(response)
             if "next" not in response.links:
                 return
 
-    def _json_of(self, response: httpx.Response) -> Any:
-        if response.headers.get("content-type") != "application/json":
-            raise ClientError(f"{self.server} does not answer as a bratscore service does.")
-        return response.json()
+    def json_of(self, response: httpx.Response) -> Any:
+        """The parsed body of a response. Raises `ClientError` if it is not JSON."""
+        if response.headers.get("content-type") == "application/json":
+            with suppress(ValueError):
+                return response.json()
+        raise ClientError(f"{self.server} does not answer as a bratscore service does.")
 
     def download(self, path: str, target: Path, sha256: str | None = None) -> None:
         """Save the answer of `path` as `target`, which appears only when it is complete.

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 import httpx
-from pydantic import TypeAdapter
 
 from scoring_core.findings import FindingGroup
 
@@ -15,6 +14,16 @@ class ClientError(Exception):
 
 class WrongCall(ClientError):
     """An argument is missing, malformed or ambiguous."""
+
+
+class Misfit(ClientError):
+    """An answer has another shape than this version expects."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"The answer does not fit this version of bratscore ({cause.strip(': ')})."
+            " Install the service's."
+        )
 
 
 class OverQuota(ClientError):
@@ -35,9 +44,18 @@ class ApiError(ClientError):
         self.code: str = problem.get("code", "")
         self.retry_at: str | None = problem.get("retry_at")
         self.retry_after_seconds = retry_after_seconds(response)
-        self.findings = TypeAdapter(list[FindingGroup]).validate_python(problem.get("findings", []))
+        self.findings = parse_findings(problem.get("findings"))
         moved = f" It points to {response.headers['location']}" if response.next_request else ""
         super().__init__(problem.get("detail", f"{response.url} answered {self.status}.{moved}"))
+
+
+def parse_findings(groups: object) -> list[FindingGroup]:
+    """The findings in an answer's JSON. Most have none, and then pydantic is not imported."""
+    if not groups:
+        return []
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(list[FindingGroup]).validate_python(groups)
 
 
 def retry_after_seconds(response: httpx.Response) -> float:

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
 
+from bratscore.client.answers import types
 from bratscore.client.connection import Connection, route
 from bratscore.client.errors import ClientError
 from bratscore.client.packing import OnProgress
 from bratscore.client.retries import RetryPolicy
-from bratscore.client.types import StoredFile
 
 
 def download_folder(
     connection: Connection,
     retry_policy: RetryPolicy,
     path: str,
-    files: Sequence[StoredFile],
+    files: Sequence["types.StoredFile"],
     folder: Path,
     progress: OnProgress,
 ) -> list[Path]:
@@ -33,7 +33,7 @@ def download_folder(
     return targets
 
 
-def _target(folder: Path, file: StoredFile) -> Path:
+def _target(folder: Path, file: "types.StoredFile") -> Path:
     from scoring_core.inputs.sources import local_file
 
     name = PureWindowsPath(file.name)  # knows both kinds of slash, and drives

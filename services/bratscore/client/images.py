@@ -12,7 +12,6 @@ from typing import Any, BinaryIO
 
 from bratscore.client.connection import Connection
 from bratscore.client.retries import RetryPolicy
-from bratscore.contract.uploads import NO_FIELDS, UploadFields
 
 Progress = Callable[[int, int], None]  # bytes sent, bytes in all
 
@@ -30,25 +29,26 @@ def submit_image(
     key: str | None = None,
     progress: Progress | None = None,
     retries: RetryPolicy = _DEFAULT_RETRIES,
-    fields: UploadFields = NO_FIELDS,
+    form: dict[str, str] | None = None,
 ) -> dict[str, Any]:
     """Send an image to a phase, and return the new submission as JSON.
 
-    `image` is an archive's path, `registry/name@sha256:...`, or a local image's name.
+    `image` is an archive's path, `registry/name@sha256:...`, or a local image's name. `form` holds
+    the upload's fields.
     """
-    headers = {"Idempotency-Key": key or uuid.uuid4().hex}
+    headers, form = {"Idempotency-Key": key or uuid.uuid4().hex}, form or {}
 
     def ask(method: str, path: str, **arguments: Any) -> dict[str, Any]:
         return dict(retries.run(lambda: connection.json(method, path, **arguments)))
 
     if "@sha256:" in image:
-        body = {"reference": image, **fields.as_form()}
+        body = {"reference": image, **form}
         return ask("POST", f"{phase_path}/images", json=body, headers=headers)
     ask("GET", f"{phase_path}/containers")  # before minutes are spent on saving
     with tempfile.TemporaryDirectory(prefix="bratscore-") as folder:
         archive = Path(image) if Path(image).is_file() else _save(image, Path(folder))
         with archive.open("rb") as file:
-            headers |= _describe(file, archive.name, fields)
+            headers |= _describe(file, archive.name, form)
             create = partial(connection.request, "POST", f"{phase_path}/uploads", headers=headers)
             upload_id = retries.run(create).headers["Location"].rpartition("/")[2]
             report = progress or (lambda done, total: None)
@@ -86,18 +86,14 @@ def _save(image: str, folder: Path) -> Path:
     return archive
 
 
-def _describe(file: BinaryIO, name: str, fields: UploadFields) -> dict[str, str]:
+def _describe(file: BinaryIO, name: str, form: dict[str, str]) -> dict[str, str]:
     """The service knows an unfinished upload by its hash, so a new command takes it up again."""
     digest = hashlib.sha256()
     while chunk := file.read(_CHUNK_BYTES):
         digest.update(chunk)
     metadata = ",".join(
         f"{key} {base64.b64encode(value.encode(errors='replace')).decode()}"
-        for key, value in {
-            "filename": name,
-            "sha256": digest.hexdigest(),
-            **fields.as_form(),
-        }.items()
+        for key, value in {"filename": name, "sha256": digest.hexdigest(), **form}.items()
     )
     return _TUS | {"Upload-Length": str(file.tell()), "Upload-Metadata": metadata}
 

@@ -6,11 +6,12 @@ The readers of files are imported on use, since most of the client's commands ne
 import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from bratscore.contract.uploads import UploadFields
 from scoring_core.findings import Finding
-from scoring_core.records import InputFile, Manifest
+
+if TYPE_CHECKING:
+    from scoring_core.records import InputFile, Manifest
 
 OnProgress = Callable[[int, int], None]  # done, and in all
 
@@ -19,14 +20,16 @@ _BY_PRODUCTS = (".npz", ".npy", ".pkl")
 
 def is_loose(path: Path) -> bool:
     """Whether the path is a folder or one bare volume, which must be packed for an upload."""
+    if path.is_dir() or path.suffix.lower() == ".zip":
+        return path.is_dir()
     from scoring_core.inputs.names import volume_stem
     from scoring_core.inputs.sources import local_file
 
-    return path.is_dir() or volume_stem(local_file(path)) is not None
+    return volume_stem(local_file(path)) is not None
 
 
 def check_and_pack(
-    manifest: Manifest, path: Path, archive: Path, fields: UploadFields
+    manifest: "Manifest", path: Path, archive: Path, form: dict[str, str]
 ) -> tuple[Finding, ...]:
     """Check the predictions, and write loose label maps to `archive` as `bratscore pack` does.
 
@@ -35,7 +38,7 @@ def check_and_pack(
     from scoring_core.workflows.pack import pack_submission, takes_label_maps
     from scoring_core.workflows.score import check_submission
 
-    options: dict[str, Any] = {"pred_labels": fields.labels, "meant": fields.meant}
+    options: dict[str, Any] = {"pred_labels": form.get("labels"), "meant": form.get("meant", "")}
     if is_loose(path) and takes_label_maps(manifest):
         return pack_submission(manifest, path, archive, renumber=False, **options).findings
     return check_submission(manifest, path, follow_links=True, **options).findings
@@ -54,7 +57,7 @@ def pack_folder(folder: Path, archive: Path) -> tuple[Finding, ...]:
         return source.findings
 
 
-def _without_by_products(files: Sequence[InputFile]) -> list[InputFile]:
+def _without_by_products(files: Sequence["InputFile"]) -> list["InputFile"]:
     """nnU-Net leaves GB of probabilities beside each volume, under its name.
 
     One without its volume is kept, so that the service names the mistake.

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from bratscore.client.answers import types
 from bratscore.client.connection import route
 from bratscore.client.errors import WrongCall
-from bratscore.client.types import Challenge, Phase
 
 
 @dataclass(frozen=True)
 class Place:
     """One phase of one challenge. As text it reads `challenge/phase`."""
 
-    challenge: Challenge
-    phase: Phase
+    challenge: "types.Challenge"
+    phase: "types.Phase"
 
     def __str__(self) -> str:
         return f"{self.challenge.slug}/{self.phase.slug}"
@@ -49,7 +49,7 @@ class Place:
         return unsealed and self.phase.state != "upcoming"
 
 
-def all_places(challenges: Iterable[Challenge]) -> list[Place]:
+def all_places(challenges: Iterable["types.Challenge"]) -> list[Place]:
     """Every phase of these challenges."""
     return [Place(challenge, phase) for challenge in challenges for phase in challenge.phases]
 

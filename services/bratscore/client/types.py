@@ -12,6 +12,7 @@ from bratscore.contract.challenges import ColumnView as Column
 from bratscore.contract.challenges import EnrolmentStatus, StoredFile
 from bratscore.contract.challenges import PhaseView as Phase
 from bratscore.contract.leaderboard import BoardRow
+from bratscore.contract.papers import PaperView as Paper
 from bratscore.contract.status import Status
 from bratscore.contract.submissions import ImageView as Image
 from bratscore.contract.submissions import Progress
@@ -31,6 +32,7 @@ __all__ = [
     "FrontPage",
     "Image",
     "Page",
+    "Paper",
     "Phase",
     "Progress",
     "Quota",

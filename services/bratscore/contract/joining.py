@@ -9,10 +9,7 @@ from bratscore.contract.accounts import Email, IssuedInvitation, Profile, TeamNa
 from bratscore.contract.base import Request, View
 from bratscore.contract.challenge_file import Registration, Slug
 from bratscore.contract.challenges import EnrolmentStatus, Verdict
-
-# Teams in one decision, or people in one table. Each request is one transaction, for which all
-# other writers to an embedded service wait.
-MAX_AT_ONCE = 500
+from bratscore.contract.sizes import MAX_AT_ONCE as MAX_AT_ONCE
 
 
 class Address(Request):

@@ -1,4 +1,8 @@
-"""Sizes as messages, pages and commands write them."""
+"""The size of a request, and sizes as messages write them. Using these imports no model."""
+
+# Teams in one decision, or people in one table. Each request is one transaction, for which all
+# other writers to an embedded service wait.
+MAX_AT_ONCE = 500
 
 _UNITS = ("bytes", "KiB", "MiB", "GiB", "TiB")
 

@@ -10,3 +10,7 @@ class Status(StrEnum):
     INVALID = "invalid"
     FAILED = "failed"
     CANCELLED = "cancelled"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (Status.QUEUED, Status.RUNNING)

@@ -67,7 +67,7 @@ class SubmissionBrief(View):
     @property
     def ended(self) -> bool:
         """Whether the status is final: scored, invalid, failed or cancelled."""
-        return self.status not in (Status.QUEUED, Status.RUNNING)
+        return self.status.is_final
 
 
 class SubmissionView(SubmissionBrief):

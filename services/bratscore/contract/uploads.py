@@ -72,6 +72,3 @@ class UploadFields(Request):
         """The fields that differ from their defaults, as text."""
         given = self.model_dump(mode="json", exclude_defaults=True)
         return {name: str(value) for name, value in given.items()}
-
-
-NO_FIELDS = UploadFields()

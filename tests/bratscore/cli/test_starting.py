@@ -1,10 +1,15 @@
 """A call loads only its own command, and the lists of commands stay whole."""
 
+import importlib
+import pkgutil
 import subprocess
 import sys
 
 import pytest
+import typer
 
+from bratscore.cli import admin, commands
+from bratscore.cli.arguments import skip_needless_conversions
 from tests.support.offline import bratscore
 
 LOADED = """
@@ -46,3 +51,31 @@ def test_every_kind_of_command_is_listed_and_suggested(capsys, group, name):
     mistyped = bratscore(capsys, *group, f"{name}x")
     assert mistyped.status == 2
     assert f"'{name}'" in mistyped.err
+
+
+def outcomes(command):
+    """What each argument makes of its default, of no value and of some texts."""
+    for parameter in command.params:
+        texts = ["", " a b ", "7", "no/such/file", "x" * 3000]
+        typed = [(text,) for text in texts] if parameter.multiple or parameter.nargs < 0 else texts
+        for value in [parameter.default, None, *([] if parameter.callback else typed)]:
+            try:
+                yield parameter.name, parameter.process_value(typer.Context(command), value)
+            except typer.BadParameter as error:
+                yield parameter.name, type(error)
+    for below in getattr(command, "commands", {}).values():
+        yield from outcomes(below)
+
+
+@pytest.mark.parametrize("package", [commands, admin])
+def test_skipping_conversions_changes_no_argument(package):
+    app = typer.Typer(add_completion=False)
+    for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        if own := getattr(importlib.import_module(found.name), "app", None):
+            app.add_typer(own, name=found.name)
+    command = typer.main.get_command(app)
+    by_typer = list(outcomes(command))
+
+    skip_needless_conversions(command)
+
+    assert list(outcomes(command)) == by_typer != []

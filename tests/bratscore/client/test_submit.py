@@ -1,12 +1,13 @@
 import hashlib
 import json
 import os
+import re
 import shutil
+import sys
 import zipfile
 
 import pytest
 
-from bratscore.cli.output import results
 from bratscore.client import Client, ClientError, WrongCall
 from bratscore.client.folders import download_folder
 from bratscore.client.packing import pack_folder
@@ -46,12 +47,14 @@ def test_from_a_folder_to_the_board(run, team, mets, folder, tmp_path):
 def test_a_narrow_terminal_gets_the_board_in_blocks(embedded, run, mets, cases, monkeypatch):
     team = run.become(embedded.team("[bold]Narrow"))
     team.submit(mets, cases.fair)
-    monkeypatch.setattr(results, "_force_terminal", True)
-    monkeypatch.setattr(results, "_color_system", None)
-    monkeypatch.setattr(results, "_width", 80)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
 
-    lines = run.ok("leaderboard", "--challenge", mets).splitlines()
+    shown = run.ok("leaderboard", "--challenge", mets)
 
+    assert shown.startswith("\x1b[1m")
+    lines = re.sub(r"\x1b\[[01]m", "", shown).splitlines()
     assert max(map(len, lines)) <= 80
     own = " ".join(line for line in lines if "[bold]Narrow" in line)
     (row,) = [row for row in team.board(mets)["rows"] if row["team"] == team.team]

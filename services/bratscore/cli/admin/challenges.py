@@ -12,7 +12,7 @@ from bratscore.cli.output import errors, print_findings
 from bratscore.cli.progress import progress_bar
 from bratscore.cli.remote import AsJson, print_json, say
 from bratscore.cli.settings import Data
-from scoring_core.findings import FindingGroup, group_findings
+from scoring_core.findings import group_findings
 
 app = typer.Typer()
 _PANEL = "Challenges"
@@ -47,10 +47,10 @@ def apply(
     as_json: AsJson = False,
 ) -> None:
     """Create or update a challenge: check its references and store them."""
-    from pydantic import TypeAdapter
     from rich.progress import track
 
     from bratscore.client.apply import apply_file
+    from bratscore.client.errors import parse_findings
 
     with connect(data, server, as_json, may_create=True) as connection:
         applied, findings = apply_file(
@@ -58,14 +58,18 @@ def apply(
             file,
             reason,
             lambda items, what: track(
-                items, what, console=errors, transient=True, disable=not errors.is_terminal
+                items,
+                what,
+                console=errors.console(),
+                transient=True,
+                disable=not errors.is_terminal,
             ),
             confirm=lambda changes: yes or _ask(changes),
             progress=lambda now: say(f"{now.step}: {now.done:,} of {now.total:,}"),
         )
     for change in applied["changes"]:
         say(f"Changed: {change['what']}")
-    print_findings(TypeAdapter(list[FindingGroup]).validate_python(applied["findings"]))
+    print_findings(parse_findings(applied["findings"]))
     print_findings(group_findings(findings))
     if as_json:
         print_json(applied)

@@ -9,6 +9,7 @@ from bratscore.cli.admin.target import Challenge, Phase, Server, connect, organi
 from bratscore.cli.answers import print_done, print_line, print_records
 from bratscore.cli.remote import AsJson, print_json
 from bratscore.cli.settings import Data
+from bratscore.contract.sizes import MAX_AT_ONCE
 
 app = typer.Typer()
 _PANEL = "Enrolment"
@@ -40,7 +41,6 @@ def _decide(
     **verdict: str,
 ) -> None:
     from bratscore.client.connection import route
-    from bratscore.contract.joining import MAX_AT_ONCE
 
     if bool(teams) == pending:
         raise typer.BadParameter("give either the teams' names or --pending")

@@ -26,8 +26,8 @@ def baseline(
     """Add predictions that the board shows and nothing ranks. `admin cancel` takes them off."""
     with organizing(data, server, as_json) as client:
         added = client.submit(predictions, phase, name=name, check=False, as_baseline=True)
-    done = f"Baseline {added.id} appears on the board once it is scored."
-    print_done(done, added.model_dump(mode="json"), as_json)
+        done = f"Baseline {added.id} appears on the board once it is scored."
+        print_done(done, added, as_json)
 
 
 @app.command(rich_help_panel=_PANEL)

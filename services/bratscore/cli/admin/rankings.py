@@ -9,9 +9,9 @@ import typer
 from bratscore.cli.admin.target import Phase, Server, connect, organizing
 from bratscore.cli.answers import print_board, print_done, print_line, print_records, print_rows
 from bratscore.cli.options import check_output
+from bratscore.cli.output import format_cell
 from bratscore.cli.remote import AsJson, print_json, say
 from bratscore.cli.settings import Data
-from bratscore.cli.summary import format_cell
 
 if TYPE_CHECKING:
     from bratscore.client.connection import Connection
@@ -29,7 +29,7 @@ def _print_ranking(ranking: dict[str, Any], as_json: bool) -> None:
         return print_json(ranking)
     state = "published" if ranking["published_at"] else "preview"
     place = f"{ranking['challenge']}/{ranking['phase']}"
-    print_line(f"{ranking['id']} ({place}, version {ranking['version']}): {state}", "bold")
+    print_line(f"{ranking['id']} ({place}, version {ranking['version']}): {state}", bold=True)
     header = ["rank", "team", "score", "tier", "rank interval", "submission"]
     print_rows(header, map(_row, ranking["entries"]))
     if ranking["without_paper"]:
@@ -69,7 +69,7 @@ def leaderboard(
     """Show a phase's live board, sealed or not."""
     with organizing(data, server, as_json) as client:
         board = client.leaderboard(client.place(phase))
-    (print_json if as_json else print_board)(board)
+        (print_json if as_json else print_board)(board)
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -44,8 +44,9 @@ def submissions(
         if out:
             write_whole(out, client.submissions_csv(phase))
         found = client.submissions(phase, status=status.value if status else None)
-    found = [each for each in found if not team or each.team.casefold() == team.strip().casefold()]
-    print_submissions(found, as_json, with_teams=True)
+        if team:
+            found = [each for each in found if each.team.casefold() == team.strip().casefold()]
+        print_submissions(found, as_json, with_teams=True)
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -70,10 +70,13 @@ def connect(
 
 @contextmanager
 def organizing(data: Path | None, server: str | None, as_json: bool = False) -> Iterator["Client"]:
-    from bratscore.client import Client
+    from bratscore.client.quick import QuickClient
 
-    with connect(data, server, as_json) as connection:
-        yield Client(connection, patience_seconds=0)
+    with (
+        connect(data, server, as_json) as connection,
+        QuickClient(connection, patience_seconds=0) as client,
+    ):
+        yield client
 
 
 def _local(stack: ExitStack, settings: "Settings", may_create: bool) -> "Connection":

@@ -90,4 +90,4 @@ def analyse(
             progress=progress,
         )
     print_findings(group_findings(analysed.findings))
-    results.print(printable(f"Wrote {out / 'report.html'}"), soft_wrap=True)
+    results.print(printable(f"Wrote {out / 'report.html'}"))

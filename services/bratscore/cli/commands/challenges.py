@@ -1,7 +1,7 @@
 """What a participant asks of a challenge: its phases, enrolment, inputs, quota and board."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +18,9 @@ from bratscore.cli.remote import (
     print_json,
 )
 from bratscore.contract.sizes import format_size
+
+if TYPE_CHECKING:
+    from bratscore.client.types import Quota
 
 app = typer.Typer()
 
@@ -40,12 +43,12 @@ def enrol(
         if len(slugs) != 1:
             raise typer.BadParameter(f"name the challenge. Choose from: {', '.join(slugs)}.")
         enrolment = client.enrol(slugs[0])
-    if as_json:
-        print_json(enrolment)
-    else:
-        print_line(f"{enrolment.team} in {slugs[0]}: {enrolment.status}. {enrolment.reason}")
-    if enrolment.status not in ("approved", "pending"):
-        raise typer.Exit(1)
+        if as_json:
+            print_json(enrolment)
+        else:
+            print_line(f"{enrolment.team} in {slugs[0]}: {enrolment.status}. {enrolment.reason}")
+        if enrolment.status not in ("approved", "pending"):
+            raise typer.Exit(1)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -74,16 +77,18 @@ def quota(
 ) -> None:
     """Show how many submissions your team has left."""
     with logged_in(as_json) as client:
-        left = client.quota(phase_name(challenge, phase))
-    if as_json:
-        return print_json(left)
+        (print_json if as_json else _print_quota)(client.quota(phase_name(challenge, phase)))
+
+
+def _print_quota(left: "Quota") -> None:
     limits = [
         "no limit" if each is None else each for each in (left.left_today, left.left_in_total)
     ]
     header = ["left today", "left in total", "granted extra", "unfinished", "storage"]
     storage = f"{format_size(left.stored_bytes)} of {format_size(left.storage_bytes)}"
     print_rows(header, [[*limits, left.extra, left.unfinished, storage]])
-    return print_line(left.refusal) if left.refusal else None
+    if left.refusal:
+        print_line(left.refusal)
 
 
 @app.command(rich_help_panel=PANEL)
@@ -101,4 +106,4 @@ def leaderboard(
         board = client.leaderboard(name)
         if out:
             write_whole(out, client.leaderboard_csv(f"{board.challenge}/{board.phase}"))
-    (print_json if as_json else print_board)(board)
+        (print_json if as_json else print_board)(board)

@@ -6,10 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bratscore.cli import options
-from bratscore.cli.output import CommandFailed, print_findings, print_table, printable, results
+from bratscore.cli.output import (
+    CommandFailed,
+    format_cell,
+    print_findings,
+    print_table,
+    printable,
+    results,
+)
 from bratscore.cli.outputs import check_outputs
 from bratscore.cli.progress import progress_bar
-from bratscore.cli.summary import format_cell
 from scoring_core.findings import group_findings
 from scoring_core.records import Convention
 
@@ -102,11 +108,11 @@ def _load(names: list[str]) -> dict[str, "SegmentationScheme"]:
 def _print_means(comparison: "Comparison") -> None:
     first = next(iter(comparison.results.values()))
     missing = f"{len(first.missing_cases):,} missing (policy: {first.policy})"
-    results.print(f"{first.cases_scored:,} cases scored, {missing}", soft_wrap=True)
+    results.print(f"{first.cases_scored:,} cases scored, {missing}")
     for name, changes in comparison.conversions.items():
         if changes:
             steps = ", ".join(f"{old} as {new or 'background'}" for old, new in changes.items())
-            results.print(printable(f"{name} reads label {steps}"), soft_wrap=True)
+            results.print(printable(f"{name} reads label {steps}"))
     rows = [
         [row.metric, row.region.upper(), *(_cell(row, name) for name in comparison.results)]
         for row in comparison.rows
@@ -123,7 +129,7 @@ def _cell(row: "Row", scheme: str) -> str:
 
 def _print_bars(comparison: "Comparison") -> None:
     """Each scheme's ranked Dice, which is the number that people quote."""
-    mark = "#" if results.options.ascii_only else "█"
+    mark = "#" if results.console().options.ascii_only else "█"
     bars = [
         [region.upper(), name, row.metric, f"{mean:.3f}", mark * round(mean * _BAR_CHARACTERS)]
         for region in comparison.shared_regions()

@@ -61,7 +61,7 @@ def convert(
     with progress_bar("Converting") as progress:
         count, findings = convert_source(source, out, conversion, specs, jobs, progress)
     print_findings(group_findings(findings))
-    results.print(printable(f"Wrote {count:,} label maps to {out}"), soft_wrap=True)
+    results.print(printable(f"Wrote {count:,} label maps to {out}"))
 
 
 def _regions(

@@ -19,5 +19,5 @@ def delete(
     """Delete the upload of a submission that is not your entry. Its scores stay."""
     with logged_in(as_json) as client:
         found = client.delete_upload(submission)
-    line = f"The upload of {found.id} ({format_size(found.size_bytes)}) is deleted."
-    print_done(line, found, as_json)
+        line = f"The upload of {found.id} ({format_size(found.size_bytes)}) is deleted."
+        print_done(line, found, as_json)

@@ -45,4 +45,4 @@ def fuse(
             loaded, teams, out, method=method, pred_labels=pred_labels, jobs=jobs, progress=progress
         )
     print_findings(group_findings(findings))
-    results.print(printable(f"Wrote {count:,} label maps to {out}"), soft_wrap=True)
+    results.print(printable(f"Wrote {count:,} label maps to {out}"))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bratscore.cli.answers import print_line
+from bratscore.cli.answers import print_done, print_line
 from bratscore.cli.output import CommandFailed
 from bratscore.cli.remote import PANEL, AsJson, explained, logged_in, print_json, say
 
@@ -22,8 +22,8 @@ def login(
     as_json: AsJson = False,
 ) -> None:
     """Save a service's address and your token, which is asked for or read from a pipe."""
-    from bratscore.client import Client
     from bratscore.client.connection import Connection, require_encrypted, server_address
+    from bratscore.client.quick import QuickClient
 
     with explained(as_json):
         server = server_address(server)
@@ -34,7 +34,7 @@ def login(
             token = sys.stdin.readline()
         if not (token := token.strip()):
             raise typer.BadParameter("no token came on standard input")
-        with Client(Connection(server, token), patience_seconds=0) as client:
+        with QuickClient(Connection(server, token), patience_seconds=0) as client:
             _print_user(client, as_json)
         _save(server, token)
 
@@ -44,8 +44,8 @@ def accept(
     link: Annotated[str, typer.Argument(help="The whole link.")], as_json: AsJson = False
 ) -> None:
     """Use the link of an invitation, a sign-up or a password reset, and log in."""
-    from bratscore.client import Client
     from bratscore.client.connection import Connection, require_encrypted, server_address
+    from bratscore.client.quick import QuickClient
 
     if not (
         found := re.search(
@@ -62,7 +62,7 @@ def accept(
             _save(server, token)
         except OSError as error:  # the link is spent, so the token must not be lost
             raise CommandFailed(f"{error}. Keep your token yourself: {token}") from error
-        with Client(Connection(server, token), patience_seconds=0) as client:
+        with QuickClient(Connection(server, token), patience_seconds=0) as client:
             _print_user(client, as_json)
 
 
@@ -124,13 +124,12 @@ def whoami(as_json: AsJson = False) -> None:
 
 def _print_user(client: "Client", as_json: bool) -> None:
     user, server = client.me(), client.connection.server
-    if as_json:
-        return print_json({"server": server, **dict(user)})
     teams = dict.fromkeys([user.team, *(each.team for each in user.memberships)])
     roles = [f"team {team}" for team in teams if team]
     roles += ["site organizer"] if user.site_organizer else []
     roles += [f"organizer of {slug}" for slug in user.organizes]
-    return print_line(f"{user.email} at {server}: {', '.join(roles) or 'in no team'}")
+    line = f"{user.email} at {server}: {', '.join(roles) or 'in no team'}"
+    print_done(line, {"server": server, **dict(user)}, as_json)
 
 
 def _save(server: str, token: str) -> None:

@@ -56,7 +56,7 @@ def pack(
         )
     print_findings(group_findings([*packed.findings, *notes]))
     counts = f"{packed.cases_checked:,} cases, {len(packed.missing_cases):,} missing"
-    results.print(printable(f"Wrote {out}: {counts}"), soft_wrap=True)
+    results.print(printable(f"Wrote {out}: {counts}"))
 
 
 def _check_zip(out: Path, inputs: list[Path]) -> None:

@@ -28,7 +28,7 @@ def paper(
     """Send your team's short paper, in place of any earlier one."""
     with logged_in(as_json) as client:
         sent = client.send_paper(source, phase_name(challenge, phase))
-    if as_json:
-        print_json(sent)
-    else:
-        print_line(f"{source} is the paper of {sent.team}.")
+        if as_json:
+            print_json(sent)
+        else:
+            print_line(f"{source} is the paper of {sent.team}.")

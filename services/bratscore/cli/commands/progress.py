@@ -1,7 +1,7 @@
 """A team's results over time, and the comparison of two of its submissions."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,6 +19,9 @@ from bratscore.cli.remote import (
     say,
 )
 
+if TYPE_CHECKING:
+    from bratscore.client.types import TeamProgress
+
 app = typer.Typer()
 
 
@@ -30,12 +33,14 @@ def progress(
     as_json: AsJson = False,
 ) -> None:
     """List the ranked scores of your team's submissions, oldest first."""
-    from scoring_core.presentation.formats import number
-
     with logged_in(as_json) as client:
         found = client.progress(phase_name(challenge, phase), team=team)
-    if as_json:
-        return print_json(found)
+        (print_json if as_json else _print_progress)(found)
+
+
+def _print_progress(found: "TeamProgress") -> None:
+    from scoring_core.presentation.formats import number
+
     if not found.steps:
         return say("No submission has been scored yet.")
     if found.feedback == "guarded":
@@ -62,7 +67,7 @@ def diff_submissions(
         comparison = client.compare(a, b)
         if out:
             write_whole(out, client.comparison_csv(a, b))
-    if as_json:
-        return print_json(comparison)
-    print_line(f"A is {comparison.a.title}, and B is {comparison.b.title}.")
-    return print_differences(comparison, comparison.case_count)
+        if as_json:
+            return print_json(comparison)
+        print_line(f"A is {comparison.a.title}, and B is {comparison.b.title}.")
+        return print_differences(comparison, comparison.case_count)

@@ -25,8 +25,8 @@ def schemes(
         return
     scheme = scheme_option(name)
     explanation = scheme.explain()
-    results.print(printable(f"{scheme.name}: {scheme.title}"), style="bold")
-    results.print(printable(" ".join(explanation.summary.split())))
+    results.print(printable(f"{scheme.name}: {scheme.title}"), bold=True)
+    results.console().print(printable(" ".join(explanation.summary.split())))
     for title, entries in explanation.sections.items():
         results.print()
         print_table([title, ""], entries)

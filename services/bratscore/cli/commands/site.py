@@ -36,7 +36,7 @@ def _named(client: "Client", name: str) -> list["Challenge"]:
 
 
 def _print_text(title: str, text: str) -> None:
-    print_line(title, "bold")
+    print_line(title, bold=True)
     for line in ["", *text.expandtabs(4).splitlines(), ""]:
         print_line(line)
 
@@ -57,12 +57,12 @@ def pages(
             found = client.page(slug, page)
             return print_json(found) if as_json else _print_text(found.title, found.text)
         front = client.front_page(slug)
-    if as_json:
-        return print_json(front)
-    _print_text(front.title, front.description)
-    if front.timeline:
-        print_records([each.model_dump(mode="json") for each in front.timeline], "title at")
-    return print_line(f"Its pages: {', '.join(each.slug for each in front.pages)}")
+        if as_json:
+            return print_json(front)
+        _print_text(front.title, front.description)
+        if front.timeline:
+            print_records([each.model_dump(mode="json") for each in front.timeline], "title at")
+        return print_line(f"Its pages: {', '.join(each.slug for each in front.pages)}")
 
 
 def print_announcements(found: list["Announcement"], as_json: bool) -> None:
@@ -83,8 +83,8 @@ def announcements(challenge: Among = "", as_json: AsJson = False) -> None:
     with logged_in(as_json) as client:
         slugs = [each.slug for each in _named(client, challenge)]
         by_id = {each.id: each for slug in slugs for each in client.announcements(slug)}
-    newest_first = sorted(by_id.values(), key=lambda each: each.created_at, reverse=True)
-    print_announcements(newest_first, as_json)
+        newest_first = sorted(by_id.values(), key=lambda each: each.created_at, reverse=True)
+        print_announcements(newest_first, as_json)
 
 
 def _below(folder: Path, name: str) -> Path:

@@ -1,11 +1,12 @@
 """`bratscore submit`, and the commands that follow a submission."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from bratscore.client import Client
     from bratscore.client.places import Place
     from bratscore.client.types import Submission
-    from bratscore.contract.uploads import UploadFields
 
 app = typer.Typer()
 
@@ -43,8 +43,9 @@ _ABOUT_UNPACKED = ("file-ignored", "member-skipped")
 
 @app.command(rich_help_panel=PANEL)
 def submit(
+    # As a `Path`, Typer would convert it with pydantic, which a ready zip does not need.
     predictions: Annotated[
-        Path | None, typer.Argument(exists=True, help="A folder, an archive or a CSV.")
+        str | None, typer.Argument(help="A folder, an archive or a CSV.")
     ] = None,
     image: Annotated[
         str | None, typer.Option(help="A container image: a name, an archive or NAME@sha256:...")
@@ -64,26 +65,28 @@ def submit(
     as_json: AsJson = False,
 ) -> None:
     """Check your predictions, pack them and upload them."""
-    from bratscore.client.api import upload_fields
+    from bratscore.client.api import upload_form
     from bratscore.client.places import Place
 
     if (predictions is None) == (not image):
         raise typer.BadParameter("give either your predictions or --image")
+    if predictions is not None and not os.access(predictions, os.R_OK):
+        problem = "is not readable" if os.path.exists(predictions) else "does not exist"
+        raise typer.BadParameter(f"{predictions!r} {problem}", param_hint="PREDICTIONS")
     if dry_run and image:
         raise typer.BadParameter("try an image with `bratscore check --image`")
     where = phase_name(challenge, phase)
     with logged_in(as_json, patient=True) as client:
-        fields = upload_fields(
-            name=name, note=note, labels=pred_labels, meant=",".join(meant or ())
-        )
+        form = upload_form(name=name, note=note, labels=pred_labels, meant=",".join(meant or ()))
         place = client.place(where, Place.takes_images if image else Place.takes_predictions)
         if predictions and dry_run:
-            return _print_checked(place, _check(client, place, predictions, fields), as_json)
+            return _print_checked(place, _check(client, place, Path(predictions), form), as_json)
         say(f"Submitting to {place}.")
         if not key:  # with one, this may be a repetition, which needs no quota
             _require_quota(client, place)
-        entry, key = predictions or str(image), key or uuid.uuid4().hex
-        submission = _send(client, place, entry, fields, key, check=check, wait=wait)
+        entry = Path(predictions) if predictions else str(image)
+        key = key or uuid.uuid4().hex
+        submission = _send(client, place, entry, form, key, check=check, wait=wait)
         return _report(client, submission, wait, as_json)
 
 
@@ -96,12 +99,11 @@ def _require_quota(client: "Client", place: "Place") -> None:
 
 
 def _check(
-    client: "Client", place: "Place", predictions: Path, fields: "UploadFields"
+    client: "Client", place: "Place", predictions: Path, form: dict[str, Any]
 ) -> tuple[Finding, ...]:
+    labels, meant = form.get("labels"), form.get("meant", "")
     with progress_bar("Checking") as progress:
-        return client.check(
-            predictions, place, labels=fields.labels, meant=fields.meant, progress=progress
-        )
+        return client.check(predictions, place, labels=labels, meant=meant, progress=progress)
 
 
 def _print_checked(place: "Place", findings: tuple[Finding, ...], as_json: bool) -> None:
@@ -117,7 +119,7 @@ def _send(
     client: "Client",
     place: "Place",
     entry: Path | str,
-    fields: "UploadFields",
+    form: dict[str, Any],
     key: str,
     *,
     check: bool,
@@ -142,9 +144,9 @@ def _send(
                 key=key,
                 progress=progress,
                 on_checked=on_checked,
-                **dict(fields),
+                **form,
             )
-        return client.submit_image(entry, place, key=key, progress=progress, **dict(fields))
+        return client.submit_image(entry, place, key=key, progress=progress, **form)
 
 
 @contextmanager
@@ -248,8 +250,8 @@ def results(
         if out and found.summary is not None:
             write_whole(out, client.cases_csv(found.id, variant=variant))
         print_submission(client, found, as_json)
-    if found.summary is None:
-        raise typer.Exit(1)
+        if found.summary is None:
+            raise typer.Exit(1)
 
 
 @app.command(rich_help_panel=PANEL)

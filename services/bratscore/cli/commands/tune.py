@@ -54,7 +54,7 @@ def _print_gains(tuned: "Tuned", out: Path) -> None:
         else "No rule helps on cases that did not choose it, so none is recommended."
     )
     tried = f"Tried {tuned.rule_sets_tried:,} rule sets on {tuned.cases:,} cases."
-    results.print(printable(f"{tried} {verdict} Wrote {out}"), soft_wrap=True)
+    results.print(printable(f"{tried} {verdict} Wrote {out}"))
 
 
 @app.command()
@@ -76,4 +76,4 @@ def postprocess(
             pred, rules, out, meant=meant or (), jobs=jobs, progress=progress
         )
     print_findings(group_findings(findings))
-    results.print(printable(f"Wrote {count:,} label maps to {out}"), soft_wrap=True)
+    results.print(printable(f"Wrote {count:,} label maps to {out}"))

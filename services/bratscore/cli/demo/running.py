@@ -51,10 +51,10 @@ def _logging_to(path: Path) -> Iterator[None]:
     """The service and its workers log to standard error. Only our own lines stay on it."""
     descriptor = sys.stderr.fileno()
     with os.fdopen(os.dup(descriptor), "w") as terminal, path.open("ab") as log:
-        errors.file = terminal
+        errors.redirected_to = terminal
         os.dup2(log.fileno(), descriptor)
         try:
             yield
         finally:
             os.dup2(terminal.fileno(), descriptor)
-            errors.file = sys.stderr
+            errors.redirected_to = None
