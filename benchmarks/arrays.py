@@ -17,7 +17,8 @@ from benchmarks.support.measuring import disagreements, in_turns, run_peer
 from benchmarks.support.report import Report
 from scoring_core import load_scheme, score_arrays
 from scoring_core.kernels.masks import LabelRuns
-from scoring_core.kernels.selection import Side, select
+from scoring_core.kernels.selection import select
+from scoring_core.kernels.shells import Direction
 from scoring_core.schemes import build_scheme
 
 DICE_AND_HD95 = {"labels": [1, 2, 3], "regions": REGIONS, "metrics": ["dice", "hd95"]}
@@ -71,6 +72,6 @@ def _hd95_as_in_mikan(
             distances_mm = []
             for source, target in ((one, other), (other, one)):
                 rank = ((source.total - 1) * 19 + 9) // 20 + 1  # the nearest, with halves down
-                distances_mm += select([Side(source, target, spacing)], rank, rank)
+                distances_mm += select([Direction(source, target, spacing)], rank, rank)
             values[f"hd95_{name}"] = max(distances_mm)
     return values

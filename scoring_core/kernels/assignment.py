@@ -6,13 +6,16 @@ Equal totals are common among small lesions, and the official numbers depend on 
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scoring_core.kernels.bricks import Floats
 from scoring_core.kernels.runs import Integers
 
 NO_OVERLAP_COST = 1 + 1e-6
+_ROUNDING = 1e-9
 
 
 def assign(rows: Integers, columns: Integers, dice: Floats, shape: tuple[int, int]) -> Integers:
@@ -23,8 +26,10 @@ def assign(rows: Integers, columns: Integers, dice: Floats, shape: tuple[int, in
     """
     if len(set(rows.tolist())) == len(set(columns.tolist())) == len(dice):  # none has a rival
         return rows.argsort()
+    left = _not_outweighed(rows, columns, dice)
     for chooser, chosen in ((rows, columns), (columns, rows)):
-        if (picked := _undisputed(chooser, chosen, dice)) is not None:
+        if (picked := _undisputed(chooser[left], chosen[left], dice[left])) is not None:
+            picked = left[picked]
             break
     else:
         if shape[0] <= shape[1]:
@@ -34,6 +39,21 @@ def assign(rows: Integers, columns: Integers, dice: Floats, shape: tuple[int, in
     return picked[rows[picked].argsort()]
 
 
+def _not_outweighed(rows: Integers, columns: Integers, dice: Floats) -> Integers:
+    """The indices of the candidates, without the rivals of those that are sure to be chosen.
+
+    A candidate is sure if it is worth more than all that share a lesion with it together.
+    """
+    gains = dice + (NO_OVERLAP_COST - 1)
+
+    def sums_by_lesion(values: NDArray[Any]) -> NDArray[Any]:
+        """For each candidate, the sum over its row plus the sum over its column."""
+        return np.bincount(rows, values)[rows] + np.bincount(columns, values)[columns]
+
+    is_sure = gains > sums_by_lesion(gains) - 2 * gains + _ROUNDING
+    return np.flatnonzero(is_sure | (sums_by_lesion(is_sure) == 0))
+
+
 def _undisputed(chooser: Integers, chosen: Integers, dice: Floats) -> Integers | None:
     """The index of each chooser's best candidate, or None if the full search is needed.
 
@@ -41,7 +61,7 @@ def _undisputed(chooser: Integers, chosen: Integers, dice: Floats) -> Integers |
     """
     best = np.zeros(chooser.max() + 1)
     np.maximum.at(best, chooser, dice)
-    picked = np.flatnonzero(dice == best[chooser])
+    picked = (dice == best[chooser]).nonzero()[0]
     partners = len(set(chosen[picked].tolist()))
     return picked if len(picked) == np.count_nonzero(best) == partners else None
 

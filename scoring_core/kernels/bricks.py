@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoring_core.kernels.compiled import Axes, count_ones, inline, kernel
-from scoring_core.kernels.runs import FIELD, Integers, Rows, Runs
+from scoring_core.kernels.runs import FIELD, Integers, Runs
 
 Floats = NDArray[np.float64]
 Corners = Annotated[NDArray[np.int32], Axes(2)]  # rows of (k, j, i)
@@ -24,19 +24,21 @@ def paint(runs: Runs, origin: Integers, bricks: Dense) -> None:
     """Set the bits of a mask's voxels in `bricks`, a zeroed array indexed (k, j, i).
 
     `origin` is the place of `bricks[0, 0, 0]` in the whole grid, in bricks. The array must cover
-    every run.
+    every run and the voxel after it. Each end of a run flips all voxels from there on: first those
+    in its own brick, and in a second pass those in the later bricks.
     """
     first_k, first_j, first_i = origin[0] * 4, origin[1] * 4, origin[2] * 4
     for index in range(len(runs)):
         run = runs[index]
         k, j = (run >> 48) - first_k, (run >> 32 & FIELD) - first_j
-        first, last = (run >> 16 & FIELD) - first_i, (run & FIELD) - 1 - first_i
         brick_k, brick_j, shift = np.uint64(k >> 2), np.uint64(j >> 2), (k & 3) * 16 + (j & 3) * 4
-        row = 15 << (first & 3) & 15
-        for brick_i in range(first >> 2, last >> 2):
-            bricks[brick_k, brick_j, np.uint64(brick_i)] |= row << shift
-            row = 15
-        bricks[brick_k, brick_j, np.uint64(last >> 2)] |= (row & 15 >> 3 - (last & 3)) << shift
+        for i in ((run >> 16 & FIELD) - first_i, (run & FIELD) - first_i):
+            bricks[brick_k, brick_j, np.uint64(i >> 2)] ^= (15 << (i & 3) & 15) << shift
+    words, flipped = bricks.flat, np.int64(0)
+    for index in range(bricks.size):
+        word = words[np.uint64(index)]
+        words[np.uint64(index)] = word ^ flipped
+        flipped ^= (word >> 3 & 0x1111_1111_1111_1111) * 15
 
 
 @inline
@@ -46,11 +48,10 @@ def _slide(near: int, far: int, voxels: int, stride: int, lines: int) -> int:
     `far` is the next brick along one axis. `stride` is the number of bits between neighbours along
     that axis, and `lines` has the first bit of each line that runs along it.
     """
-    if voxels == 0:
-        return near
     bits = (4 - voxels) * stride
-    from_near = lines * ((1 << bits) - 1)
-    return near >> voxels * stride & from_near | far << bits & ~from_near
+    from_near = lines * ((2 << bits - 1) - 1)  # No shift may be by all 64 bits.
+    moved = np.uint64(near) >> np.uint64(voxels * stride)  # AVX2 has no signed shift.
+    return int(np.int64(moved)) & from_near | far << (bits & 63) & ~from_near
 
 
 @inline
@@ -90,60 +91,6 @@ def mark_border(solid: Integers, row: int, plane: int, out: Integers) -> None:
             & slide_k(solid[at - k], brick, 3)
             & slide_k(brick, solid[at + k], 1)
         )
-
-
-@kernel
-def remove_near(
-    corners: Corners,
-    bits: Integers,
-    target: Dense,
-    origin: Integers,
-    offsets: Rows,
-) -> int:
-    """Clear each point of `bits` that has a point of `target` at one of the offsets.
-
-    Returns how many points stay. `bits` is a list of bricks, and `corners`, of the shape (bricks,
-    3), holds the first voxel of each. `target` is a dense array of bricks whose first lies at
-    `origin`, in bricks. `offsets` has the shape (n, 3), in voxels along k, j and i. One offset
-    tests all 64 points of a brick at once.
-    """
-    depth, height, width = target.shape
-    remaining = reach = 0
-    for offset in range(len(offsets)):
-        for axis in range(3):
-            reach = max(reach, abs(offsets[offset, axis]))
-    for index in range(len(bits)):
-        brick = bits[index]
-        in_reach = (
-            -reach <= corners[index, 0] - 4 * origin[0] < 4 * depth + reach
-            and -reach <= corners[index, 1] - 4 * origin[1] < 4 * height + reach
-            and -reach <= corners[index, 2] - 4 * origin[2] < 4 * width + reach
-        )
-        for offset in range(len(offsets) if in_reach else 0):
-            if not brick:
-                break
-            z = corners[index, 0] + offsets[offset, 0]
-            y = corners[index, 1] + offsets[offset, 1]
-            x = corners[index, 2] + offsets[offset, 2]
-            k, j, i = (z >> 2) - origin[0], (y >> 2) - origin[1], (x >> 2) - origin[2]
-            if 0 <= k < depth - 1 and 0 <= j < height - 1 and 0 <= i < width - 1:
-                near = _cube(target, k, j, i, y & 3, x & 3)
-                far = _cube(target, k + 1, j, i, y & 3, x & 3) if z & 3 else 0
-                brick &= ~slide_k(near, far, z & 3)
-        bits[index] = brick
-        remaining += count_ones(brick)
-    return remaining
-
-
-@inline
-def _cube(bricks: Dense, k: int, j: int, i: int, into_j: int, into_i: int) -> int:
-    """The 4 × 4 × 4 voxels that start `into_j` and `into_i` voxels into the brick (k, j, i)."""
-    z, y, x, one = np.uint64(k), np.uint64(j), np.uint64(i), np.uint64(1)
-    near = slide_i(bricks[z, y, x], bricks[z, y, x + one], into_i)
-    if into_j == 0:
-        return near
-    far = slide_i(bricks[z, y + one, x], bricks[z, y + one, x + one], into_i)
-    return slide_j(near, far, into_j)
 
 
 @kernel

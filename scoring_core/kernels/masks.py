@@ -70,13 +70,9 @@ class LabelRuns:
         The background is label 0, and `faces` counts voxel faces. One axis is a fair sample of a
         tumour's surface. An empty map gives no row.
         """
-        runs, labels = self.runs, self.labels.astype(np.intp)
-        (touching,) = _touches_next(runs).nonzero()
         count = max(self.present, default=0) + 1
-        pairs = labels.take(touching) * count + labels.take(touching + 1)
-        faces = np.bincount(pairs, minlength=count * count).reshape(count, count)
-        ends = np.bincount(labels, minlength=count)
-        faces[0], faces[:, 0] = ends - faces.sum(axis=0), ends - faces.sum(axis=1)
+        faces = np.zeros((count, count), np.int64)
+        rle.count_contacts(self.runs, self.labels, faces)
         return [
             [label, following, n]
             for label, row in enumerate(faces.tolist())

@@ -163,6 +163,28 @@ def _root(parents: Numbers, index: int) -> int:
     return index
 
 
+@inline
+def _join(
+    runs: Runs, parents: Numbers, run: int, root: int, step: int, reach: int, first: int
+) -> tuple[int, int]:
+    """Join a run's component, whose root is `root`, to those that touch the run in an earlier row.
+
+    `step` and `reach` are as in `neighbour_rows`, and no run before `first` touches it there.
+    Returns that index for the next run, and the new root.
+    """
+    start, stop = (run >> 16) + step - reach, stop_of(run) + step + reach
+    while stop_of(runs[np.uint64(first)]) <= start:
+        first += 1
+    other = first
+    while runs[np.uint64(other)] >> 16 < stop:
+        if parents[np.uint64(other)] != root:
+            theirs = _root(parents, other)
+            root, later = min(root, theirs), max(root, theirs)
+            parents[np.uint64(later)] = parents[np.uint64(other)] = root
+        other += 1
+    return first, root
+
+
 @kernel
 def number_components(runs: Runs, neighbours: Rows, numbers: Numbers) -> int:
     """Write each run's connected component to `numbers`, and return how many there are.
@@ -171,27 +193,17 @@ def number_components(runs: Runs, neighbours: Rows, numbers: Numbers) -> int:
     `neighbours` comes from `neighbour_rows`. While it works, `numbers` holds the parents of a
     union-find forest, in which a parent always comes before its children.
     """
+    # Touching is mutual, so it is enough to look at the two or four rows before a run's own.
+    a = b = c = d = 0  # where the search of each of those rows has got to
     for index in range(len(runs)):
-        numbers[index] = index
-    apart = len(runs)
-    # Touching is mutual, so it is enough to look at the rows that come before a run's own.
-    for row in range(len(neighbours) // 2):
-        if apart == 1:
-            break
-        step, reach = neighbours[row, 0], neighbours[row, 1]
-        first = 0
-        for index in range(len(runs)):
-            start, stop = (runs[index] >> 16) + step - reach, stop_of(runs[index]) + step + reach
-            while stop_of(runs[np.uint64(first)]) <= start:
-                first += 1
-            other = first
-            while runs[np.uint64(other)] >> 16 < stop:
-                if numbers[index] != numbers[np.uint64(other)]:
-                    one, two = _root(numbers, index), _root(numbers, other)
-                    root, apart = min(one, two), apart - (one != two)
-                    numbers[np.uint64(max(one, two))] = root
-                    numbers[index] = numbers[np.uint64(other)] = root
-                other += 1
+        run, root = runs[np.uint64(index)], index
+        numbers[np.uint64(index)] = index
+        a, root = _join(runs, numbers, run, root, neighbours[0, 0], neighbours[0, 1], a)
+        b, root = _join(runs, numbers, run, root, neighbours[1, 0], neighbours[1, 1], b)
+        if len(neighbours) > 5:
+            c, root = _join(runs, numbers, run, root, neighbours[2, 0], neighbours[2, 1], c)
+            d, root = _join(runs, numbers, run, root, neighbours[3, 0], neighbours[3, 1], d)
+        numbers[np.uint64(index)] = root
     count = 0
     for index in range(len(runs)):
         parent = numbers[index]
@@ -225,6 +237,21 @@ def count_voxels(runs: Runs) -> int:
     for index in range(len(runs)):
         voxels += (runs[index] & FIELD) - (runs[index] >> 16 & FIELD)
     return voxels
+
+
+@kernel
+def count_contacts(runs: Runs, labels: NDArray[np.uint8], faces: Rows) -> None:
+    """Add to `faces[a, b]` how often a run of label a is followed by one of b, or by background.
+
+    The background is label 0, and lies at both ends of a row as well. `faces[0, 0]` means nothing.
+    """
+    last_stop, last = -1, 0
+    for index in range(len(runs)):
+        touches, label = runs[index] >> 16 == last_stop, labels[index]
+        faces[np.uint64(last), np.uint64(label * touches)] += 1
+        faces[0, label] += not touches
+        last_stop, last = stop_of(runs[index]), label
+    faces[last, 0] += 1
 
 
 @kernel

@@ -1,27 +1,24 @@
 """Finds the distance within which a given weight of points lies, without measuring most points.
 
-Points near the other surface are removed by shifting bricks, shell by shell. If the answer lies
+Points near the other surface are counted shell by shell, as `shells` does. If the answer lies
 farther out, cells of the rest are bounded from one distance each, and only the cells that may
 hold it are split and measured again. The result is exact.
 """
 
 import math
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import lru_cache
 
 import numpy as np
 
-from scoring_core.kernels import bricks, nearest
+from scoring_core.kernels import nearest
 from scoring_core.kernels.bricks import Floats, Spacing
 from scoring_core.kernels.runs import Integers
+from scoring_core.kernels.shells import STAGE_STEPS, Direction, stage_of
 from scoring_core.kernels.surfaces import Surface
 
-Shell = tuple[float, Integers]  # a length in mm, and every offset of that length
-
 # These constants change only the time taken.
-_FIRST_OFFSETS, _MAX_OFFSETS = 7, 260
-_SAMPLE_STEP = 13  # A sample of every 13th brick shows whether the outer shells will pay.
 _LOPSIDED = 8  # A surface with this many times the bricks of the other counts as much larger.
 # By the side of its cells in voxels: a round is run only if more patches than this are left.
 _BOUND_FROM = {64: 50_000, 32: 8000, 16: 1500, 8: 300, 4: 40, 2: 120}
@@ -45,23 +42,16 @@ class Side:
 
     def __init__(self, source: Surface, target: Surface, spacing: Spacing) -> None:
         self.source, self.target, self.spacing = source, target, spacing
-        self.owners, self.bits = source.owners, source.bits.copy()
+        self.owners, self.bits = source.owners, source.bits
 
-    def remove_near(self, offsets: Integers) -> float:
-        """Drop points that have a target at one of the offsets, and return the weight that stays.
-
-        It must come before any `keep` or `split`, while there is still one patch for each brick.
-        """
-        source, target = self.source, self.target
-        count = bricks.remove_near(source.corners, self.bits, target.dense, target.origin, offsets)
-        return count if source.areas is None else float(self.weights().sum())
-
-    def share_beyond(self, offsets: Integers) -> float:
-        """An estimate of the share of the source's points that `remove_near` would leave."""
-        source, target, sample = self.source, self.target, slice(None, None, _SAMPLE_STEP)
-        corners, bits = source.corners[sample].copy(), self.bits[sample].copy()
-        count = bricks.remove_near(corners, bits, target.dense, target.origin, offsets)
-        return count / int(np.bitwise_count(source.bits[sample].view(np.uint64)).sum())
+    @classmethod
+    def beyond_shells(cls, direction: Direction) -> "Side":
+        """The points that no shell has reached so far."""
+        side = cls(direction.source, direction.target, direction.spacing)
+        if direction.stages:
+            side.bits = direction.bits
+            side.keep((side.bits != 0).nonzero()[0])
+        return side
 
     def weights(self) -> Floats:
         """The weight of each patch."""
@@ -92,14 +82,6 @@ class Side:
             return changes.nonzero()[0]
         return np.arange(len(self.bits) + 1)
 
-    def lies_within(self, limit_mm: float) -> bool:
-        """Whether one search shows every point to be nearer than the limit."""
-        if limit_mm < math.hypot(*np.multiply(self.source.dense.shape, self.spacing)):
-            return False  # So small a limit would seldom hold, and the search needs a tree.
-        return bool(
-            self.measure(np.array([0, len(self.bits)]), limit_mm, limit_mm).sum() < limit_mm
-        )
-
     def measure(self, starts: Integers, floor_mm: float, ceiling_mm: float) -> Floats:
         """The distance of each cell's centre, and its radius, as `nearest.measure_cells` gives."""
         return nearest.measure_cells(
@@ -108,51 +90,66 @@ class Side:
         )  # fmt: skip
 
 
-def select(sides: list[Side], first: float, second: float, least_mm: float = 0.0) -> list[float]:
+def select(
+    directions: Sequence[Direction], first: float, second: float, least_mm: float = 0.0
+) -> list[float]:
     """The least distances in mm within which the weights `first` and `second` lie.
 
-    The points of all sides count together, and 0 < `first` ≤ `second` ≤ their total weight. With
-    points that weigh 1, these are the distances of those ranks, counted from 1. A distance under
-    `least_mm` comes back as `least_mm`, which saves finding it. The sides are used up.
+    The points of all directions count together, and 0 < `first` ≤ `second` ≤ their total weight.
+    With points that weigh 1, these are the distances of those ranks, counted from 1. A distance
+    under `least_mm` comes back as `least_mm`, which saves finding it.
     """
-    if least_mm and all(side.lies_within(least_mm) for side in sides):
+    if least_mm and all(_lies_within(each, least_mm) for each in directions):
         return [least_mm, least_mm]
-    total = remaining = sum(side.source.total for side in sides)
+    total = sum(each.source.total for each in directions)
     reached: list[float] = []
-    floor_mm = least_mm
-    for radius_mm, offsets in _shells_worth_trying(sides, total - second, least_mm):
-        remaining = sum(side.remove_near(offsets) for side in sides)
-        floor_mm = max(floor_mm, radius_mm)
-        reached += [
-            floor_mm for each in (first, second)[len(reached) :] if each <= total - remaining
-        ]
+    floor_mm, cleared = least_mm, 0.0
+    for stage in _stages_worth_trying(directions, total - second, least_mm):
+        radii_mm = stage_of(directions[0].spacing, stage).radii_mm
+        beyond = zip(*(each.beyond(stage) for each in directions), strict=True)
+        within = [total - sum(weights) for weights in beyond]
+        floor_mm, cleared = max(least_mm, radii_mm[-1]), within[-1]
+        for weight in (first, second)[len(reached) :]:
+            if weight <= cleared:
+                reached.append(max(least_mm, radii_mm[bisect_left(within, weight)]))
         if len(reached) == 2:
             return reached
-    for side in sides if remaining < total else ():
-        side.keep((side.bits != 0).nonzero()[0])
-    wanted = np.array([second if reached else first, second]) - (total - remaining)
+    sides = [Side.beyond_shells(each) for each in directions]
+    wanted = np.array([second if reached else first, second]) - cleared
     far = _narrow(list(map(copy, sides)), wanted, floor_mm, guess=True)
     far = far or _narrow(sides, wanted, floor_mm, guess=False)
     return reached + far[len(reached) :]
 
 
-def _shells_worth_trying(sides: list[Side], spare: float, least_mm: float) -> Iterator[Shell]:
-    """Shells from the innermost, as long as shifting is likely to be quicker than the tree.
+def _lies_within(direction: Direction, limit_mm: float) -> bool:
+    """Whether one search shows every point to be nearer than the limit."""
+    source, spacing = direction.source, direction.spacing
+    if limit_mm < math.hypot(*np.multiply(source.dense.shape, spacing)):
+        return False  # So small a limit would seldom hold, and the search needs a tree.
+    whole = Side(source, direction.target, spacing)
+    return bool(whole.measure(np.array([0, len(whole.bits)]), limit_mm, limit_mm).sum() < limit_mm)
 
-    `spare` is the weight that lies beyond the answer. The outer shells are tried only if a sample
-    suggests that they leave little more than that.
+
+def _stages_worth_trying(
+    directions: Sequence[Direction], spare: float, least_mm: float
+) -> Iterator[int]:
+    """The stages of shells that have run, and more while they are likely to beat the tree.
+
+    `spare` is the weight that lies beyond the answer. The last stage is tried only if a sample
+    suggests that it leaves little more than that.
     """
-    first, later = shells(sides[0].spacing)
-    last_mm = (later or first)[-1][0]
     # The cost of shifting grows with the source's size, and that of a tree with the target's.
-    lopsided = sum(len(s.source.bits) for s in sides) / sum(len(s.target.bits) for s in sides)
-    if lopsided < 1 / _LOPSIDED:
-        yield from first + later
-    elif lopsided < _LOPSIDED and least_mm <= last_mm:
-        yield from first
-        offsets = ball(sides[0].spacing, last_mm)[0]
-        if sum(side.share_beyond(offsets) * side.source.total for side in sides) < 1.5 * spare:
-            yield from later
+    sources = sum(len(each.source.bits) for each in directions)
+    targets = sum(len(each.target.bits) for each in directions)
+    last = len(STAGE_STEPS) - 1
+    in_reach = least_mm <= STAGE_STEPS[last] * min(directions[0].spacing)
+    for stage in range(len(STAGE_STEPS)):
+        if _LOPSIDED * sources >= targets and all(each.stages <= stage for each in directions):
+            if sources >= _LOPSIDED * targets or not in_reach:
+                return
+            if stage == last and sum(e.estimate_beyond_next() for e in directions) > 1.5 * spare:
+                return
+        yield stage
 
 
 def _narrow(sides: list[Side], wanted: Floats, least_mm: float, *, guess: bool) -> list[float]:
@@ -212,28 +209,3 @@ def reach(
         -math.inf if weight <= 0 else float(distances[order[at]]) if at < len(order) else math.inf
         for weight, at in zip(wanted.tolist(), places, strict=True)
     ]
-
-
-@lru_cache(maxsize=256)
-def ball(spacing: Spacing, radius_mm: float) -> tuple[Integers, Floats]:
-    """Every offset of at most the radius, shortest first, and the length of each in mm.
-
-    The offsets have the shape (n, 3), in voxels along k, j and i. The first is always (0, 0, 0).
-    """
-    steps = np.array([int(radius_mm / step) + 1 for step in spacing])
-    offsets = np.indices(2 * steps + 1).reshape(3, -1).T - steps
-    k, j, i = (offsets * spacing).T
-    lengths = np.sqrt(k * k + j * j + i * i)
-    order = lengths.argsort(kind="stable")[: np.count_nonzero(lengths <= radius_mm)]
-    return offsets.take(order, 0), lengths[order]
-
-
-@lru_cache(maxsize=64)
-def shells(spacing: Spacing) -> tuple[list[Shell], list[Shell]]:
-    """The shells out to four of the finest steps: the few that always pay, and then the others."""
-    offsets, lengths = ball(spacing, 4 * min(spacing))
-    radii, starts, counts = np.unique(lengths, return_index=True, return_counts=True)
-    stops = starts + counts
-    shells = [(r, offsets[a:b]) for r, a, b in zip(radii.tolist(), starts, stops, strict=True)]
-    first, last = stops.searchsorted([_FIRST_OFFSETS, _MAX_OFFSETS], side="right")
-    return shells[:first], shells[first:last]

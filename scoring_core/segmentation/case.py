@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring_core.kernels.bricks import Spacing
+from scoring_core.kernels.bricks import Floats, Spacing
 from scoring_core.kernels.comparison import Comparison
 from scoring_core.kernels.masks import LabelRuns, Mask
 from scoring_core.records import Cell
@@ -18,6 +18,8 @@ from scoring_core.segmentation.matching import Matcher, Matching
 from scoring_core.segmentation.measures import Counts, Measure, Quantity, Tolerance
 
 ValueT = TypeVar("ValueT")
+
+_MAX_LISTED_PENALTIES = 100_000
 
 
 class Case:
@@ -273,17 +275,41 @@ class RegionScores:
         return self._rules.false_positives == "penalised"
 
     @cached_property
-    def lesion_lists(self) -> dict[Quantity, NDArray[np.float64]]:
-        """What each lesion-wise mean averages: found lesions, then a penalty for each other one."""
+    def lesion_statistics(self) -> dict[Quantity, tuple[float, float]]:
+        """The mean and the standard deviation of each lesion-wise quantity. Empty without lesions.
+
+        They are of the found lesions' values, and of a penalty for each other lesion that counts.
+        """
         quantities = self.case.definition.lesion_quantities
         count = int(np.count_nonzero(self.counted))
         if self.penalises_false_lesions:
             count += self.matching.false_count
-        lists = np.empty((len(quantities), count))
-        lists.T[:] = [self.case.penalty(quantity) for quantity in quantities]
-        lesions = np.flatnonzero(self.large & self.matching.found).tolist()
+        if not count:
+            return {}
+        lesions = (self.large & self.matching.found).nonzero()[0].tolist()
         # Lesions with the same partners come in a row, so those partners' surface is built once.
         partners = [self.matching.partners_of(lesion).tobytes() for lesion in lesions]
+        found = np.empty((len(quantities), len(lesions)))
         for place in sorted(range(len(lesions)), key=partners.__getitem__):
-            lists[:, place] = self.measure_lesion(lesions[place], quantities)
-        return dict(zip(quantities, lists, strict=True))
+            found[:, place] = self.measure_lesion(lesions[place], quantities)
+        penalties = np.array([[self.case.penalty(quantity)] for quantity in quantities])
+        return dict(zip(quantities, _means_and_spreads(found, penalties, count), strict=True))
+
+
+def _means_and_spreads(found: Floats, penalties: Floats, count: int) -> list[tuple[float, float]]:
+    """NumPy's `mean` and `std` of each row of `found`, filled up to `count` with its penalty.
+
+    Millions of false lesions are not listed one by one. Their sum is a product, which may differ
+    from NumPy's sum in the last bits.
+    """
+    listed = min(count, found.shape[1] + _MAX_LISTED_PENALTIES)
+    values = penalties.repeat(listed, axis=1)
+    values[:, : found.shape[1]] = found
+
+    def average(terms: Floats) -> Floats:
+        sums = np.add.reduce(terms, axis=1, keepdims=True)
+        return (sums if listed == count else sums + (count - listed) * terms[:, -1:]) / count
+
+    means = average(values)
+    spreads = np.sqrt(average(np.square(values - means)))
+    return list(zip(means.ravel().tolist(), spreads.ravel().tolist(), strict=True))

@@ -145,8 +145,10 @@ class Matcher:
         reference = self._reference.components(region)
         prediction = self._prediction.components(region)
         lesions, partners, overlaps = reference.meet(prediction)
+        if not len(lesions):
+            return Matching(reference, prediction, lesions, partners, overlaps)
         dice = 2 * overlaps / (reference.voxels[lesions] + prediction.voxels[partners])
-        fit = np.flatnonzero(dice >= self._definition.lesions.match_dice)
+        (fit,) = (dice >= self._definition.lesions.match_dice).nonzero()
         shape = reference.count, prediction.count
         chosen = fit[assign(lesions[fit], partners[fit], dice[fit], shape)]
         return Matching(reference, prediction, lesions[chosen], partners[chosen], overlaps[chosen])

@@ -4,11 +4,11 @@
 any percentile, and plug-ins.
 """
 
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from scoring_core.records import Cell
@@ -137,24 +137,14 @@ def _of_voxels(name: str) -> Reader:
     return lambda region, _: getattr(region.voxel_counts, name)
 
 
-def _mean(values: Any) -> float:
-    """NumPy's `mean` to the last bit, without the overhead that outweighs a few lesions' sum."""
-    return float(values.sum()) / len(values)
-
-
-def _spread(values: Any) -> float:
-    """Likewise NumPy's `std`."""
-    return math.sqrt(_mean((values - _mean(values)) ** 2))
-
-
 def _with_lesion_means(name: str, whole: Measure) -> dict[str, Measure]:
     """A measure of two masks, with its mean and its spread over a region's lesions."""
 
     def reader(statistic: str) -> Reader:
         def read(region: "RegionScores", tolerance: Tolerance | None) -> Cell:
-            values = region.lesion_lists[Quantity(name, tolerance, whole.plugin)]
-            if len(values):
-                return _mean(values) if statistic == "mean" else _spread(values)
+            if statistics := region.lesion_statistics:
+                mean, spread = statistics[Quantity(name, tolerance, whole.plugin)]
+                return mean if statistic == "mean" else spread
             return region.mean_of_no_lesion(whole) if statistic == "mean" else None
 
         return read
@@ -330,8 +320,10 @@ _VOLUMES = {
 
 
 def _detection(group: str, which: str, prefix: str) -> dict[str, Measure]:
+    counts_in = attrgetter(f"{group}_counts")
+
     def reader(name: str) -> Reader:
-        return lambda region, _: getattr(getattr(region, f"{group}_counts"), name, None)
+        return lambda region, _: getattr(counts_in(region), name, None)
 
     def precision(region: "RegionScores", tolerance: Tolerance | None) -> Cell:
         may_be_blank = region.case.definition.quirks.blank_precision_without_prediction

@@ -19,7 +19,7 @@ KERNELS: dict[str, Callable[..., object]] = {}  # by full name, which is module:
 PARTS: list[Callable[..., object]] = []
 
 # Nearly every case needs all of these modules, and they compile sooner together than in turn.
-COMMON = tuple(f"scoring_core.kernels.{name}" for name in ("runs", "bricks", "nearest"))
+COMMON = tuple(f"scoring_core.kernels.{name}" for name in ("runs", "bricks", "shells", "nearest"))
 
 _entries: dict[str, Callable[[tuple[Any, ...]], Any]] = {}  # of the kernels that are loaded
 _loading = threading.Lock()

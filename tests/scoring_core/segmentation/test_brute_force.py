@@ -9,7 +9,9 @@ from scoring_core.kernels import selection
 from scoring_core.kernels.assignment import NO_OVERLAP_COST, assign
 from scoring_core.kernels.dilation import dilate
 from scoring_core.kernels.masks import LabelRuns
+from scoring_core.kernels.shells import Direction
 from scoring_core.schemes import build_scheme, load_scheme
+from scoring_core.segmentation import case
 from scoring_core.segmentation.measures import MEASURES
 from scoring_core.workflows.single_case import score_arrays
 from tests.support import brute_force
@@ -142,6 +144,25 @@ def test_assignment_breaks_ties_as_the_dense_solver():
         assert list(zip(rows[chosen], columns[chosen], strict=True)) == expected
 
 
+def test_assignment_with_one_large_overlap_among_small_ones_is_the_dense_solver_s():
+    random = np.random.default_rng(1)
+    for _ in range(1000):
+        dice = random.random(random.integers(1, 6, 2)) ** 6
+        dice *= random.random(dice.shape) < 0.6
+        pairs = linear_sum_assignment(np.where(dice > 0, 1 - dice, NO_OVERLAP_COST))
+        rows, columns = np.nonzero(dice)
+        chosen = assign(rows, columns, dice[rows, columns], dice.shape)
+        expected = [pair for pair in zip(*pairs, strict=True) if dice[pair]]
+        assert list(zip(rows[chosen], columns[chosen], strict=True)) == expected
+
+
+def test_false_lesions_that_are_too_many_to_list_give_the_same_means(monkeypatch):
+    monkeypatch.setattr(case, "_MAX_LISTED_PENALTIES", 2)
+    reference, prediction = np.zeros((2, 20, 20, 12), np.uint8)
+    reference[2:8, 2:8, :4] = prediction[3:8, 2:8, :5] = prediction[::2, ::2, 8::2] = 3
+    assert_agrees(load_scheme("2026-mets"), reference, prediction, (1.0, 1.0, 1.5))
+
+
 def test_assignment_builds_no_matrix_of_all_pairs():
     rows, columns = np.array([0, 0, 1, 1]), np.array([10**6, 10**6 + 1] * 2)
     chosen = assign(rows, columns, np.full(4, 0.25), (1000, 10**9))
@@ -161,9 +182,11 @@ def test_selection_at_any_weight_and_despite_wrong_guesses(monkeypatch, doubt):
             LabelRuns.of(mask.view(np.uint8)).mask([1]).solid(spacing[::-1]).border
             for mask in masks
         )
-        for _ in range(20):
+        for attempt in range(20):
             ranks = np.minimum(random.integers(len(lengths)) + np.arange(2), len(lengths) - 1)
             least = random.choice([0, random.choice(lengths), lengths[ranks[0]]])
-            side = selection.Side(source, target, spacing[::-1])
-            found = selection.select([side], *(ranks + 1), float(least))
+            # A direction keeps what its shells found, so some searches begin where others ended.
+            if attempt % 4 == 0:
+                direction = Direction(source, target, spacing[::-1])
+            found = selection.select([direction], *(ranks + 1), float(least))
             assert found == pytest.approx(np.maximum(lengths[ranks], least), abs=1e-9)
