@@ -17,11 +17,16 @@ _REGIONS = {
     "isles22": {"lesion": [1, 2, 3]},
     "autopet": {"lesion": [1, 2, 3]},
 }
+# No bundled scheme has both dilation and pooled HD95, but an organizer's own may.
+_POOLED = ("2023-gli, pooled", "2025-gli, pooled")
 
 
 def on_common_labels(name: str) -> Scheme[Any]:
+    """A bundled scheme. A form of HD95 may follow its name, after a comma."""
+    name, _, form = name.partition(", ")
     regions = _REGIONS.get(name) or _REGIONS.get(name.partition("-")[2])
-    return build_scheme({"extends": name, "labels": [1, 2, 3, 4], "regions": regions})
+    changes = {"hd95": {"form": form}} if form else {}
+    return build_scheme({"extends": name, "labels": [1, 2, 3, 4], "regions": regions} | changes)
 
 
 def _seconds(name: str) -> float:
@@ -33,9 +38,9 @@ def _seconds(name: str) -> float:
 def run() -> bool:
     report, base = Report(), _seconds("2026-mets")
     report.note("2026-mets", f"{1000 * base:.1f} ms a case")
-    for name in bundled_names():
+    for name in (*bundled_names(), *_POOLED):
         is_wanted = "2021" <= name[:4] <= "2025" or not name[0].isdigit()
-        if is_wanted and isinstance(load_scheme(name), SegmentationScheme):
+        if is_wanted and isinstance(load_scheme(name.partition(",")[0]), SegmentationScheme):
             seconds = _seconds(name)
             report.at_most(name, seconds / base, 4, 2, f"{1000 * seconds:.1f} ms")
     return report.passed

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import nibabel
 import numpy as np
@@ -15,12 +14,10 @@ from benchmarks.eras import on_common_labels
 from benchmarks.support.cases import BRATS_SHAPE, LARGE_SHAPE, Pair, pairs_of_shape, scratch
 from benchmarks.support.measuring import cpu_seconds, usage
 from benchmarks.support.report import Report
-from scoring_core.scheme import Scheme
-from scoring_core.schemes import build_scheme
 from scoring_core.workflows.synthetic import Labels, write_labels
 
-_OWN = "2025-mets, pooled"  # as an organizer's own scheme may combine them
-_SCHEMES = ("2026-mets", "2026-gli", "2025-gli", "2025-mets", "2023-mets", "2021-gli", _OWN)
+_BUNDLED = ("2026-mets", "2026-gli", "2025-gli", "2025-mets", "2023-mets", "2021-gli")
+_SCHEMES = (*_BUNDLED, "2025-mets, pooled", "2023-mets, pooled")  # as an organizer may combine them
 _REPEATS, _SLOW_SECONDS = 3, 0.3  # A slow case is timed once.
 _GIB_IN_MIB = 1024
 _CROWD = 400  # lesions in a generated reference, far more than in any of the real ones
@@ -42,16 +39,8 @@ def _predictions(honest: Labels) -> Iterator[tuple[str, Labels]]:
     yield f"{math.prod(lattice.shape):,} lesions", volume
 
 
-def _scheme(name: str) -> Scheme[Any]:
-    if name == _OWN:
-        return build_scheme(
-            {"extends": "2025-mets", "labels": [1, 2, 3, 4], "hd95": {"form": "pooled"}}
-        )
-    return on_common_labels(name)
-
-
 def _seconds(pairs: list[Pair], name: str) -> float:
-    scheme, total = _scheme(name), 0.0
+    scheme, total = on_common_labels(name), 0.0
     scheme.warm_up()
     for pair in pairs:
         first = cpu_seconds(partial(pair.score_cold, scheme), 1)
@@ -120,4 +109,4 @@ def run() -> bool:
 
 if __name__ == "__main__":  # the process whose memory is measured
     for scheme_name in _SCHEMES:
-        Pair("case", Path(sys.argv[1]), Path(sys.argv[2])).score_cold(_scheme(scheme_name))
+        Pair("case", Path(sys.argv[1]), Path(sys.argv[2])).score_cold(on_common_labels(scheme_name))

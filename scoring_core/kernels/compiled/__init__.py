@@ -89,3 +89,7 @@ def trailing_zeros(word: int) -> int:
 def word_at(data: Any, at: int) -> int:
     """The int64 in the eight bytes of a uint8 array from any index on: one instruction as well."""
     return int.from_bytes(data[at : at + 8].tobytes(), "little", signed=True)
+
+
+def prefetch(array: Any, row: int) -> None:
+    """Have the processor fetch the start of an array's row, without waiting for it."""

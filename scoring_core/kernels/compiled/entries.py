@@ -15,7 +15,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, register_jitable, type_callable
 
-from scoring_core.kernels.compiled import PARTS, count_ones, machine, trailing_zeros, word_at
+from scoring_core.kernels.compiled import (
+    PARTS,
+    count_ones,
+    machine,
+    prefetch,
+    trailing_zeros,
+    word_at,
+)
 
 # Kernels write to arrays that they are given, so they need no reference counts (`_nrt`).
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
@@ -39,6 +46,8 @@ def set_up() -> None:
     _register_instruction(trailing_zeros, lambda builder, word: builder.cttz(word, _TRUE))
     type_callable(word_at)(lambda _context: lambda data, at: types.int64)
     lower_builtin(word_at, types.Array, types.int64)(_load_word)
+    type_callable(prefetch)(lambda _context: lambda array, row: types.none)
+    lower_builtin(prefetch, types.Array, types.Integer)(_prefetch_row)
     numba.cfunc(types.none(), **_OPTIONS)(lambda: None)  # Numba loads its own parts on first use.
 
 
@@ -51,6 +60,17 @@ def _load_word(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=values[0])
     place = builder.gep(array.data, [values[1]])
     return builder.load(builder.bitcast(place, _WORD.as_pointer()), align=1)
+
+
+def _prefetch_row(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=values[0])
+    row = context.cast(builder, values[1], signature.args[1], types.int64)
+    offset = builder.mul(row, builder.extract_value(array.strides, 0))
+    place = builder.gep(builder.bitcast(array.data, _POINTER), [offset])
+    kind = ir.FunctionType(ir.VoidType(), [_POINTER, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [place, _INT(0), _INT(3), _INT(1)])  # to read, to keep near, as data
+    return context.get_dummy_value()
 
 
 def compile_entry(function: Callable[..., object]) -> Any:

@@ -79,23 +79,18 @@ def test_counted_points_agree_with_brute_force(answers, kind, form):
     assert any(answers)
 
 
-@pytest.mark.parametrize(("name", "value"), [("_WIDENINGS", (1e-9,)), ("_MAX_FOUND", 400)])
-def test_a_wrong_guess_or_a_crowded_band_changes_no_score(answers, monkeypatch, name, value):
-    monkeypatch.setattr(distant, name, value)
-    assert_agrees_with_brute_force("sponge", 0)
-    assert answers
-    assert not any(answers)
-
-
-def test_a_crowded_guess_reads_no_unwritten_memory(answers, monkeypatch):
-    walk = distant._walk
-
-    def littering(*arguments):
-        arguments[-1].T[:] = 1e200, 1, 1  # as `np.empty` may leave it
-        return walk(*arguments)
-
-    monkeypatch.setattr(distant, "_walk", littering)
-    monkeypatch.setattr(distant, "_MAX_FOUND", 70)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"_WIDENINGS": (1e-9,)},
+        {"_MAX_FOUND": 70},
+        {"_MAX_RIVALS": 500},
+        {"_WIDENINGS": (1e9,), "_MAX_FOUND": 20_000},  # The bricks fit, and their points do not.
+    ],
+)
+def test_a_wrong_guess_or_a_crowded_band_changes_no_score(answers, monkeypatch, settings):
+    for name, value in settings.items():
+        monkeypatch.setattr(distant, name, value)
     assert_agrees_with_brute_force("sponge", 0)
     assert answers
     assert not any(answers)
