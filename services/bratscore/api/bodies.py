@@ -1,6 +1,7 @@
 """Limits on request bodies: small for all, unless a route streams its own."""
 
 from datetime import datetime
+from typing import Any
 
 from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -13,6 +14,8 @@ from bratscore.platform.runtime import OUTAGES
 MAX_DOCUMENT_BYTES = 64 * 1024
 MAX_ORGANIZERS_DOCUMENT_BYTES = 16 * 1024**2  # a challenge lists every one of its files
 _STREAMS, _ARRIVED_AT = "bratscore.streams", "bratscore.arrived_at"
+# When the bytes of a read had reached the machine, if the server says so.
+_FIRST_READ, _LATEST_READ = "bratscore.first_read", "bratscore.latest_read"
 
 BINARY_SCHEMA = {"type": "string", "format": "binary"}
 OCTET_STREAM_BODY = {
@@ -31,7 +34,7 @@ class BodyLimit:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         state = scope.setdefault("state", {})
-        state[_ARRIVED_AT] = utcnow()
+        state[_ARRIVED_AT] = state.get(_FIRST_READ) or utcnow()
         received_bytes, limit_bytes = 0, MAX_DOCUMENT_BYTES
 
         async def limited() -> Message:
@@ -40,7 +43,7 @@ class BodyLimit:
             received_bytes += len(message.get("body", b""))
             if state.get(_STREAMS):
                 return message
-            state[_ARRIVED_AT] = utcnow()
+            state[_ARRIVED_AT] = state.get(_LATEST_READ) or utcnow()
             if received_bytes > limit_bytes == MAX_DOCUMENT_BYTES:
                 limit_bytes = await _limit_of_sender(Request(scope))
             if received_bytes > limit_bytes:
@@ -69,6 +72,12 @@ def too_large(limit_bytes: int) -> TooLarge:
 def allow_streaming(request: Request) -> None:
     """Lifts the limit on this request's body. The route then applies a limit of its own."""
     request.scope["state"][_STREAMS] = True
+
+
+def note_receipt(state: dict[str, Any], received_at: datetime) -> None:
+    """The server calls this with a request's state after each read from its connection."""
+    state.setdefault(_FIRST_READ, received_at)
+    state[_LATEST_READ] = received_at
 
 
 def arrival_of(request: Request) -> datetime:

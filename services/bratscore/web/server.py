@@ -1,6 +1,5 @@
 """Runs the application under uvicorn."""
 
-import asyncio
 import resource
 import socket
 import tempfile
@@ -10,15 +9,14 @@ from contextlib import contextmanager
 
 import uvicorn
 from fastapi import FastAPI
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bratscore.api.waiting import Watcher
 from bratscore.domain.access.caller import OPERATOR
 from bratscore.platform.runtime import Runtime
 from bratscore.web.app import create_app
+from bratscore.web.connection import Connection
 
 _DRAIN_SECONDS = 20
-_READ_BYTES = 128 * 1024
 _OPEN_FILES = 24_576  # older versions of macOS allow no more
 _KEEP_ALIVE_SECONDS = 75  # longer than a proxy's, which must not reuse a connection as it closes
 
@@ -34,14 +32,6 @@ def listen(host: str, port: int) -> socket.socket:
 def address_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-class _Connection(H11Protocol):
-    """Reads half as much at once as asyncio would, since each waiting upload holds one read."""
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        transport.max_size = _READ_BYTES  # type: ignore[attr-defined]
-        super().connection_made(transport)
 
 
 class _Server(uvicorn.Server):
@@ -67,7 +57,7 @@ def make_server(app: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         loop="asyncio",
-        http=_Connection,
+        http=Connection,
         log_config=None,
         access_log=False,  # an invitation's path holds its secret
         server_header=False,
