@@ -14,8 +14,8 @@ import benchmarks
 
 
 def main() -> int:
-    found = [each for each in pkgutil.iter_modules(benchmarks.__path__) if not each.ispkg]
-    names = [each.name for each in found if not each.name.startswith("_")]
+    found = [each.name for each in pkgutil.iter_modules(benchmarks.__path__)]
+    names = [name for name in found if name not in ("__main__", "peers", "support")]
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(names))
     asked = parser.parse_args().names

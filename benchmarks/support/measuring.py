@@ -48,11 +48,15 @@ def in_turns(calls: Sequence[Callable[[], object]], repeats: int) -> list[float]
     return list(map(median, times))
 
 
-def wall_seconds(command: Sequence[object], environment: Mapping[str, str]) -> float:
-    """How long someone waits for a command that must succeed."""
+def wall_seconds(
+    command: Sequence[object], environment: Mapping[str, str], text: str = ""
+) -> float:
+    """How long someone waits for a command that must succeed. The text is its standard input."""
     start = time.perf_counter()
     words = list(map(str, command))
-    done = subprocess.run(words, env=environment, capture_output=True, text=True, cwd=ROOT)
+    done = subprocess.run(
+        words, env=environment, input=text, capture_output=True, text=True, cwd=ROOT
+    )
     if done.returncode:
         raise RuntimeError(done.stderr[-3000:])
     return time.perf_counter() - start

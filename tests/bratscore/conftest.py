@@ -2,14 +2,12 @@
 
 import os
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from scoring_core.workflows.synthetic import write_predictions, write_references
 from tests.support.joining import mailing_site
 from tests.support.servers import Servers
-from tests.support.service import Service, zipped
+from tests.support.service import Service, small_cases
 
 
 @pytest.fixture(scope="session")
@@ -45,14 +43,7 @@ def service(request):
 
 @pytest.fixture(scope="session")
 def cases(tmp_path_factory):
-    """Six small 2026-mets cases, with good, fair and poor predictions as folders and as zips."""
-    folder = tmp_path_factory.mktemp("cases")
-    write_references(folder / "references", "2026-mets", 6, (48, 48, 40), 1)
-    skills = {"good": 0.95, "fair": 0.6, "poor": 0.2}
-    for name, skill in skills.items():
-        write_predictions(folder / "references", folder / name, skill, 2)
-    zips = {name: zipped(folder / name) for name in skills}
-    return SimpleNamespace(folder=folder, references=folder / "references", **zips)
+    return small_cases(tmp_path_factory.mktemp("cases"), 6)
 
 
 @pytest.fixture

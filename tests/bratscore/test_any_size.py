@@ -4,23 +4,17 @@ The routes, their identifiers and their bodies are those of the two walks over e
 fail for a route that they do not list, so a new route is counted here too.
 """
 
-import shutil
-import sqlite3
-import threading
 from collections import Counter
-from contextlib import closing, contextmanager
 
 import pytest
 
 from bratscore.client import connection
-from bratscore.web.app import create_app
-from bratscore.web.server import listen, make_server
 from tests.bratscore.api import test_every_route as rest
 from tests.bratscore.web import test_every_route as pages
 from tests.support.crowd import recorded_queries
-from tests.support.growth import grow
 from tests.support.pages import text_of
 from tests.support.service import Service, phase_path
+from tests.support.sizes import Snapshot, grow_walks, page_request, rest_request, served_here
 
 rest_world, page_world = rest.world, pages.world
 SMALL, LARGE = 2, 5
@@ -55,47 +49,13 @@ def deployed(site):
     return site
 
 
-@contextmanager
-def served_here(site):
-    """Takes over the site's port, so that its queries are made in this process and by no worker."""
-    site.close()
-    site.runtime.publisher.request = lambda picker: None  # its thread would add queries at random
-    server = make_server(create_app(site.runtime))
-    thread = threading.Thread(target=server.run, args=([listen("127.0.0.1", site.port)],))
-    thread.start()
-    try:
-        yield
-    finally:
-        server.should_exit = True
-        thread.join()
-
-
-class Snapshot:
-    def __init__(self, site, folder):
-        self._data, self._objects = site.runtime.settings.data, folder / "objects"
-        self._rows = sqlite3.connect(":memory:")
-        shutil.copytree(self._data / "objects", self._objects)
-        with closing(sqlite3.connect(self._data / "bratscore.db")) as live:
-            live.backup(self._rows)
-
-    def restore(self):
-        with closing(sqlite3.connect(self._data / "bratscore.db")) as live:
-            self._rows.backup(live)
-        shutil.copytree(self._objects, self._data / "objects", dirs_exist_ok=True)
-
-
 @pytest.fixture(scope="module")
 def sizes(site, rest_world, page_world, tmp_path_factory):
     """The small site and the large one."""
-    seeds = [
-        (rest_world.identifiers["submission_id"], rest_world.users["organizer"].email),
-        (page_world.names["submission_id"], page_world.visitors["organizer"].signed_in_as),
-    ]
     with served_here(site):
         snapshots = []
         for count in (SMALL, LARGE - SMALL):
-            for submission_id, organizer_email in seeds:
-                grow(site.runtime, submission_id, count, organizer_email)
+            grow_walks(site, rest_world, page_world, count)
             snapshots.append(Snapshot(site, tmp_path_factory.mktemp("snapshot")))
         yield snapshots
 
@@ -117,31 +77,15 @@ def assert_no_growth(site, sizes, send, changes):
 
 @pytest.mark.parametrize("route", rest.EXPECTED)
 def test_the_queries_of_a_rest_route_do_not_grow(site, sizes, rest_world, route):
-    """As the role that gets furthest, and of equals the one that sees most."""
-    by_role = dict(zip(rest.ROLES, rest.EXPECTED[route], strict=True))
-    role = min(reversed(by_role), key=lambda each: (by_role[each] >= 400, by_role[each] < 405))
-    if set(by_role.values()) == {401, 403}:
-        role, rest_world.users["site"] = "site", site.organizer
-    changes = not route.startswith("GET")
-    assert assert_no_growth(site, sizes, lambda: rest.call(rest_world, role, route), changes) != 401
+    send = rest_request(site, rest_world, route)
+    assert assert_no_growth(site, sizes, send, changes=not route.startswith("GET")) != 401
 
 
 @pytest.mark.parametrize("route", pages.ROUTES)
 def test_the_queries_of_a_page_do_not_grow(site, sizes, page_world, route):
-    method, template = route.split()
-    allowed = pages.ALLOWED.get(route, {"site organizer"})
-    visitor = page_world.visitors["site organizer" if "site organizer" in allowed else "member"]
-    address, cookies = template.format(**page_world.names, run_id="none"), dict(visitor.cookies)
-
-    def send():
-        visitor.cookies = cookies  # a request may have signed the visitor out
-        if method == "GET":
-            return visitor.get(address, params=page_world.query)
-        return visitor.send_form(address, **pages.FORM, team=page_world.team)
-
-    status = assert_no_growth(site, sizes, send, changes=method != "GET")
-    visitor.cookies = cookies
-    assert status == 200 or method != "GET" or route in WITHOUT_CONTENT
+    changes = not route.startswith("GET")
+    status = assert_no_growth(site, sizes, page_request(page_world, route), changes)
+    assert status == 200 or changes or route in WITHOUT_CONTENT
 
 
 def test_the_queries_of_the_metrics_do_not_grow(site, sizes):

@@ -10,11 +10,13 @@ _numbers = itertools.count(1)
 
 
 @contextmanager
-def mailing_site(folder, servers=None):
-    """The service, with its mail server as `inbox`."""
+def mailing_site(folder, servers=None, **settings):
+    """The service, with its mail server as `inbox`. Keywords are settings."""
     with (
         Inbox() as inbox,
-        Service(folder, servers, workers=1, public_url="{url}", **inbox.settings) as service,
+        Service(
+            folder, servers, workers=1, public_url="{url}", **inbox.settings, **settings
+        ) as service,
     ):
         service.inbox = inbox
         yield service

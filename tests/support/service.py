@@ -9,6 +9,7 @@ import zipfile
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import yaml
@@ -17,6 +18,7 @@ from bratscore.client.apply import apply_file
 from bratscore.client.connection import Connection
 from bratscore.platform.runtime import Runtime
 from bratscore.platform.settings import Settings
+from scoring_core.workflows.synthetic import write_predictions, write_references
 from tests.support.servers import Process, free_port, wait_for
 
 BRATSCORE = [sys.executable, "-m", "bratscore"]
@@ -31,6 +33,16 @@ def zipped(folder):
             if path.is_file():
                 archive.write(path, path.relative_to(folder))
     return buffer.getvalue()
+
+
+def small_cases(folder, count):
+    """Small 2026-mets cases, with good, fair and poor predictions as folders and as zips."""
+    write_references(folder / "references", "2026-mets", count, (48, 48, 40), 1)
+    skills = {"good": 0.95, "fair": 0.6, "poor": 0.2}
+    for name, skill in skills.items():
+        write_predictions(folder / "references", folder / name, skill, 2)
+    zips = {name: zipped(folder / name) for name in skills}
+    return SimpleNamespace(folder=folder, references=folder / "references", **zips)
 
 
 def phase_path(challenge, phase="validation"):

@@ -217,7 +217,11 @@ def hidden_run(service, submission_id):
 
 @pytest.fixture(scope="module")
 def world(deployed, cases, tmp_path_factory):
-    challenge = definition(cases, tmp_path_factory.mktemp("walk"))
+    return make_world(deployed, cases, tmp_path_factory.mktemp("walk"))
+
+
+def make_world(deployed, cases, folder):
+    challenge = definition(cases, folder)
     deployed.apply(
         challenge | site_keys(deployed.folder, "walks", challenge["phases"][0]["inputs"])
     )

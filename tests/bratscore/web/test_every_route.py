@@ -174,6 +174,10 @@ FORM = {
 
 @pytest.fixture(scope="module")
 def world(site, cases):
+    return make_world(site, cases)
+
+
+def make_world(site, cases):
     keys = site_keys(site.folder, "pages", cases.folder / "poor") | {"terms": "Cite us."}
     challenge = site.challenge(
         cases.references, phase={"inputs": str(cases.folder / "poor")}, **keys

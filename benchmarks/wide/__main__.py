@@ -1,0 +1,5 @@
+import sys
+
+from benchmarks.wide import run
+
+run(*sys.argv[1:])
