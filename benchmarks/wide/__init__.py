@@ -16,6 +16,8 @@ SECTIONS = (
 )
 
 
-def run(pattern: str = "") -> None:
-    """A call or a command that fails, or a route that answers 500, ends the run."""
-    print_worst([row for section in SECTIONS for row in print_table(section, pattern)])
+def run(pattern: str = "") -> bool:
+    """False if a call or a command fails, or if a route answers with a server error."""
+    rows = [row for section in SECTIONS for row in print_table(section, pattern)]
+    print_worst(rows)
+    return not any(row.failed for row in rows)

@@ -2,4 +2,4 @@ import sys
 
 from benchmarks.wide import run
 
-run(*sys.argv[1:])
+sys.exit(not run(*sys.argv[1:]))

@@ -44,7 +44,7 @@ def _timer_at(request_for: Callable[[Site, str], Request], scale: int) -> Iterat
             seconds = time.perf_counter() - start
             if reply.is_server_error:
                 reply.raise_for_status()
-            if changes:
+            if changes and not reply.is_error:
                 site.snapshot.restore()
             return Timing(seconds, f" ({reply.status_code})" if reply.is_error else "")
 

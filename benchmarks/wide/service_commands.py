@@ -92,7 +92,7 @@ _LINES = {
         "admin leaderboard": _PHASE,
         "admin preview": _PHASE,
         "admin rankings": _PHASE,
-        "admin publish": "{ranking}",
+        "admin publish": "{ranking} --keep-identical Copies",
         "admin report": "{ranking} --out {out}",
         "admin export": "{ranking} --out {out}",
         "admin archive": "open --out {out}",

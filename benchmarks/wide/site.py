@@ -22,7 +22,7 @@ from tests.support.service import Service, User, phase_path, small_cases
 from tests.support.site import site_keys, site_names
 from tests.support.sizes import Snapshot, grow_walks, served_here
 
-TEAMS, CASES = 10, 6
+TEAMS, CASES = 5, 6
 SIZE = f"{TEAMS} teams in each of three challenges, and {CASES} cases in each phase"
 
 

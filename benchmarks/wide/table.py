@@ -1,12 +1,14 @@
 """Times the rows of a section at both sizes, and prints each beside its baseline."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from statistics import median
 from typing import NamedTuple
+
+import numpy as np
 
 _ROUNDS = 3
 _ONCE_FROM_SECONDS = 4  # a row that takes so long on the larger input is timed there only once
@@ -41,6 +43,10 @@ class Row(NamedTuple):
     def growth(self) -> float:
         return self.large_seconds / self.small_seconds
 
+    @property
+    def failed(self) -> bool:
+        return math.isnan(self.growth)
+
     def __str__(self) -> str:
         times = f"{self.small_seconds * 1000:9,.1f}{self.large_seconds * 1000:11,.1f}"
         against = f"{self.in_baselines:7.2f}× {self.baseline}" if self.baseline else ""
@@ -58,9 +64,9 @@ def _measure(section: Section, names: Sequence[str]) -> list[Row]:
     small, large = ({name: list[Timing]() for name in names} for _ in range(2))
     with section.timer_at(1) as time_small, section.timer_at(10) as time_large:
         for name in [*names] * _ROUNDS:
-            small[name].append(time_small(name))
+            small[name].append(_attempt(time_small, name))
             if not large[name] or large[name][0].seconds < _ONCE_FROM_SECONDS:
-                large[name].append(time_large(name))
+                large[name].append(_attempt(time_large, name))
     rows = []
     for name in names:
         seconds, baseline = _median(large[name]), section.baselines[name]
@@ -69,8 +75,17 @@ def _measure(section: Section, names: Sequence[str]) -> list[Row]:
     return rows
 
 
+def _attempt(timer: Timer, name: str) -> Timing:
+    """A row that fails has no time, and the others go on."""
+    try:
+        return timer(name)
+    except Exception as error:
+        print(f"FAILED: {name}: {error}", flush=True)
+        return Timing(math.nan)
+
+
 def _median(timings: Sequence[Timing]) -> float:
-    return median(each.seconds for each in timings)
+    return float(np.median([each.seconds for each in timings]))  # NaN if any is
 
 
 def print_table(section: Section, pattern: str) -> list[Row]:
@@ -85,11 +100,13 @@ def print_table(section: Section, pattern: str) -> list[Row]:
     rows = _measure(section, [name for name in section.baselines if name in wanted])
     print(*rows, sep="\n", flush=True)
     for name, reason in section.untimed.items():
-        print(f"{'not timed':>28}  {name}: {reason}")
+        if re.search(pattern, name):
+            print(f"{'not timed':>28}  {name}: {reason}")
     return rows
 
 
 def print_worst(rows: Sequence[Row]) -> None:
+    rows = [row for row in rows if not row.failed]
     _print_heading("The rows furthest from their baselines.")
     print(*sorted(rows, key=lambda row: -row.in_baselines)[:_WORST_ROWS], sep="\n")
     _print_heading("The rows that grow most.")

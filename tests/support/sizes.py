@@ -40,7 +40,9 @@ class Snapshot:
 
     def restore(self):
         with closing(sqlite3.connect(self._data / "bratscore.db")) as live:
+            live.execute("pragma synchronous = off")
             self._rows.backup(live)
+            live.execute("pragma wal_checkpoint(truncate)")  # or the next request would do it
         for name in self._names:
             if not (live_object := self._data / "objects" / name).exists():
                 live_object.parent.mkdir(parents=True, exist_ok=True)
