@@ -147,10 +147,15 @@ class LabelCollector:
         if self._intercept:  # A stored 0 is then no background.
             slab = slab.astype(np.float64) * self._slope + self._intercept
         for part in encode(slab, (0, 0, first_slice)):
-            self._waiting.append(part)
-            self._waiting_runs += len(part[0])
-            if self._waiting_runs > _RUNS_AT_ONCE:
-                self._judge_waiting()
+            self.add_runs(*part)
+
+    def add_runs(self, runs: Runs, values: NDArray[Any]) -> None:
+        """Take the next runs in file order, with the value of each."""
+        if len(runs):
+            self._waiting.append((runs, values))
+            self._waiting_runs += len(runs)
+        if self._waiting_runs > _RUNS_AT_ONCE:
+            self._judge_waiting()
 
     def finish(self) -> LabelRuns:
         """The label map. It means nothing if there are `problems`, which are known only now."""

@@ -27,6 +27,7 @@ from scoring_core.inputs.labels import NO_BACKGROUND, NOT_FINITE, LabelCollector
 from scoring_core.inputs.streams import DAMAGE, GZIP_MAGIC, PIECE_BYTES, Gunzipped, Reader, unzipped
 from scoring_core.kernels.masks import LabelRuns
 from scoring_core.kernels.runs import count_voxels
+from scoring_core.kernels.turning import encode_across
 from scoring_core.records import Grid, InputFile
 
 __all__ = [
@@ -219,16 +220,17 @@ def labels_from_array(
     grid = make_grid(shape, tuple(map(float, spacing_mm)), np.diag([*spacing_mm, 1.0]))
     _, findings = place(Header(grid, values.dtype), None, name)
     collector, values = LabelCollector(allowed), values.reshape(shape)
-    # An array in C order is read as it lies, and only its runs are turned.
-    is_turned = abs(values.strides[0]) > abs(values.strides[2]) and not values.flags.f_contiguous
-    slices = values if is_turned else values.T
-    # Slices that do not lie whole in memory are copied, a few at a time.
-    step = len(slices) if slices.flags.c_contiguous else max(1, PIECE_BYTES // slices[0].nbytes)
     with np.errstate(all="ignore"):
-        for first in range(0, len(slices), step):
-            collector.add(first, slices[first : first + step])
+        if abs(values.strides[0]) > abs(values.strides[2]) and not values.flags.f_contiguous:
+            collector.add_runs(*encode_across(values))
+        else:
+            # Slices that do not lie whole in memory are copied, a few at a time.
+            slices, is_whole = values.T, values.flags.f_contiguous
+            step = len(slices) if is_whole else max(1, PIECE_BYTES // slices[0].nbytes)
+            for first in range(0, len(slices), step):
+                collector.add(first, slices[first : first + step])
         runs = _checked_labels(collector, grid, name, findings)
-    return LabelMap(runs.transposed() if is_turned else runs, grid, tuple(findings))
+    return LabelMap(runs, grid, tuple(findings))
 
 
 def read_channels(file: InputFile, count: int) -> list[Volume]:

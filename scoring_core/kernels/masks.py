@@ -14,7 +14,6 @@ from scoring_core.kernels.bricks import Spacing
 from scoring_core.kernels.dilation import dilate, find_holders
 from scoring_core.kernels.runs import Integers, Numbers, Runs
 from scoring_core.kernels.surfaces import Solid
-from scoring_core.kernels.turning import swap_axes
 
 
 @dataclass(frozen=True)
@@ -40,10 +39,6 @@ class LabelRuns:
             return LabelRuns(runs, labels)
         firsts, lasts = np.append(True, ~joins), np.append(~joins, True)
         return LabelRuns(runs[firsts] & ~rle.FIELD | runs[lasts] & rle.FIELD, labels[firsts])
-
-    def transposed(self) -> "LabelRuns":
-        """The map with its axes i and k swapped."""
-        return LabelRuns(*swap_axes(self.runs, self.labels))
 
     def box(self) -> tuple[NDArray[np.uint8], tuple[int, ...]]:
         """The smallest box that holds every label, and its offset, both along (i, j, k).

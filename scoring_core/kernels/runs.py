@@ -18,6 +18,7 @@ Integers = NDArray[np.int64]
 Rows = Annotated[Integers, Axes(2)]
 
 FIELD = 0xFFFF
+BLOCK_BYTES = 128  # Background is passed over in blocks of this size.
 # A position packs (k, j, i) into 48 bits. These are the steps to the next row and the next slice.
 _NEXT_J, _NEXT_K = 1 << 16, 1 << 32
 _PART_RUNS = 15_000  # Larger arrays would be mapped afresh by the system each time.
@@ -78,16 +79,14 @@ def _encode(
     height, row_bytes, power = layout
     count = row_start = row_stop = row = 0
     while count < len(runs):
-        while at + 128 <= len(data) and _is_background(data, at):
-            at += 128
-        at = _skip(data, at, len(data), 0) >> power << power
+        at = skip_background(data, at, power)
         if at == len(data):
             break
         if at >= row_stop:
             rows = at // row_bytes
             row_start, k = rows * row_bytes, rows // height
             row_stop, row = row_start + row_bytes, origin + (k << 48 | rows - k * height << 32)
-        value = _word(data, at) & ~(-2 << (8 << power) - 1)
+        value = voxel_at(data, at, power)
         stop = _skip(data, at, row_stop, value * first_bits) >> power << power
         runs[count] = row + (at - row_start >> power << 16 | stop - row_start >> power)
         bits[count] = value
@@ -96,16 +95,24 @@ def _encode(
 
 
 @inline
-def _is_background(data: NDArray[np.uint8], at: int) -> bool:
-    """Whether the 128 bytes from `at` on are all 0."""
+def skip_background(data: NDArray[np.uint8], at: int, power: int) -> int:
+    """The first byte of the first voxel from `at` on that is not 0, or else the end."""
+    while at + BLOCK_BYTES <= len(data) and is_background(data, at):
+        at += BLOCK_BYTES
+    return _skip(data, at, len(data), 0) >> power << power
+
+
+@inline
+def is_background(data: NDArray[np.uint8], at: int) -> bool:
+    """Whether the block of bytes from `at` on holds only zeros."""
     seen = 0
-    for word in range(16):
+    for word in range(BLOCK_BYTES // 8):
         seen |= word_at(data, at + 8 * word)
     return seen == 0
 
 
 @inline
-def _word(data: NDArray[np.uint8], at: int) -> int:
+def padded_word(data: NDArray[np.uint8], at: int) -> int:
     """The eight bytes from `at` on, with zeros for those past the end."""
     if at + 8 <= len(data):
         return word_at(data, at)
@@ -116,10 +123,16 @@ def _word(data: NDArray[np.uint8], at: int) -> int:
 
 
 @inline
+def voxel_at(data: NDArray[np.uint8], at: int, power: int) -> int:
+    """The bits of the voxel of 2 ** `power` bytes that begins at byte `at`, or 0 past the end."""
+    return padded_word(data, at) & ~(-2 << (8 << power) - 1)
+
+
+@inline
 def _skip(data: NDArray[np.uint8], at: int, end: int, pattern: int) -> int:
     """The first byte from `at` on that breaks a pattern of eight bytes, or else `end`."""
     while at < end:
-        differing = _word(data, at) ^ pattern
+        differing = padded_word(data, at) ^ pattern
         if differing:
             at += trailing_zeros(differing) >> 3
             break

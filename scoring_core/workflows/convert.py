@@ -89,7 +89,7 @@ def _read_onto(file: InputFile, grid: Grid | None, reverse_axes: bool) -> LabelM
         return padded
     if reverse_axes:
         shape = shape[::-1]
-        labels = replace(labels, runs=labels.runs.transposed())
+        labels = replace(labels, runs=LabelRuns.of(labels.voxels.T, labels.offset[::-1]))
     if shape != grid.shape:
         raise Refused([shape_finding(shape, grid.shape, file.name)])
     replaced = GRID_REPLACED.at(file.name, found="another grid", expected="the image's")

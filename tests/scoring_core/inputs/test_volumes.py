@@ -64,6 +64,20 @@ def test_every_layout_in_memory_gives_the_same_runs(dtype):
             assert np.array_equal(read.labels, expected.runs.labels)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4", "i8"])
+def test_scattered_boxes_in_c_order_give_the_runs_of_fortran_order(dtype):
+    chance = np.random.default_rng(7)
+    for _ in range(100):
+        labels = np.zeros(chance.integers(2, 45, 3), dtype)
+        for first in chance.integers(-3, labels.shape, (chance.integers(5), 3)).clip(0):
+            labels[tuple(map(slice, first, first + chance.integers(1, 20, 3)))] = chance.integers(4)
+        read, expected = (
+            labels_from_array(labels.copy(order), (1, 2, 3)).runs for order in ("C", "F")
+        )
+        assert np.array_equal(read.runs, expected.runs)
+        assert np.array_equal(read.labels, expected.labels)
+
+
 def test_an_empty_map_has_an_empty_box():
     read = read_labels(file(nifti(np.full((4, 5, 6), -0.0))), (1,))
     assert (read.voxels.shape, read.labels, read.full().shape) == ((0, 0, 0), (), (4, 5, 6))
