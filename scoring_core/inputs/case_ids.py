@@ -16,6 +16,7 @@ _BRATS_NUMBER = re.compile(r"(?<!\d)(\d{5}-\d{3}|\d{5}|\d{4}-\d{1,3})(?![^-])")
 _COHORT = re.compile(r"brats(?:-?\d*-(gli|men|met|ped|ssa|goat|rt)s?|-?(2021))-?$")
 _FINAL_DATE = re.compile(r"-(19|20)\d\d-[01]\d-[0-3]\d$")
 _DISTINCTIVE_DIGITS = 4
+_FIELD = re.compile(r"[^\W_]+")
 _SUMMARY = re.compile(
     r"(overall[ _]|grand[ _])?(means?|averages?|avg|median|std\.?([ _]?dev\.?)?|"
     r"st\.?dev(\.[sp])?|sd|standard[ _](deviation|error)|sem|variance|min(imum)?|max(imum)?|"
@@ -33,7 +34,7 @@ def names_a_summary(label: str) -> bool:
 def split_fields(name: str) -> Fields:
     """A name's runs of letters and digits, in lower case: `Case_01` gives ("case", "01")."""
     # macOS stores an accent apart from its letter.
-    return tuple(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).casefold()))
+    return tuple(_FIELD.findall(unicodedata.normalize("NFC", name).casefold()))
 
 
 def shared_ending(names: Iterable[Fields]) -> Fields:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ TABLE = "table"  # the id and the role of a CSV task's only file
 _SEPARATORS = "\t;|,"  # the comma is last: it is the one that also occurs inside numbers
 _SAMPLE_ROWS = 60
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
+_JOINERS = re.compile(r"[\s_-]+")
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 
 UNREADABLE = Code(
@@ -142,7 +143,7 @@ class Table:
 
 def column_key(name: str) -> str:
     """A column's name without letter case, spaces, `_` and `-`, for comparing names."""
-    return re.sub(r"[\s_-]+", "", name.casefold())
+    return _JOINERS.sub("", name.casefold())
 
 
 def read_table(file: InputFile, header_names: Iterable[str] = ()) -> Table:
@@ -210,6 +211,8 @@ def _split(text: str, separator: str) -> Iterator[Row]:
 
 def _fit(text: str, separator: str) -> int:
     """How many of the first rows the separator splits."""
+    if separator not in text:
+        return 0
     try:
         sample = list(islice(_split(text[: 1024**2], separator), _SAMPLE_ROWS))
     except csv.Error:
@@ -337,6 +340,11 @@ def write_csv(rows: Iterable[Iterable[str | float | None]]) -> bytes:
 def _format(cell: str | float | None) -> str:
     if not isinstance(cell, str):
         return "" if cell is None or math.isnan(cell) else str(cell)
+    return _quoted(cell)
+
+
+@lru_cache(maxsize=2**12)  # A table repeats its teams' and cases' names.
+def _quoted(cell: str) -> str:
     text = "'" + cell if _FORMULA.match(cell) else cell
     # Other separators are quoted too: a spreadsheet may split there, and start a formula.
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;|\t\r\n]', text) else text

@@ -61,7 +61,7 @@ def _sample_deviation(ordered: Sequence[float]) -> float:
     mean = _mean(ordered)
     if len(ordered) < 2 or not math.isfinite(mean):
         return math.nan
-    return math.sqrt(math.fsum((x - mean) * (x - mean) for x in ordered) / (len(ordered) - 1))
+    return math.sqrt(math.fsum([(x - mean) * (x - mean) for x in ordered]) / (len(ordered) - 1))
 
 
 def _quantile(share: float, ordered: Sequence[float]) -> float:
@@ -153,7 +153,7 @@ def summarise(
     summary: dict[str, dict[str, Cell]] = {statistic: {} for statistic in statistics}
     for column in columns:
         name = column.name
-        ordered = sorted(value for row in rows if (value := row.get(name)) is not None)
+        ordered = sorted([value for row in rows if (value := row.get(name)) is not None])
         for statistic, cells in summary.items():
             cells[name] = _cell(SUMMARIES[statistic](ordered)) if ordered else None
         if column.case_weight and "mean" in summary:

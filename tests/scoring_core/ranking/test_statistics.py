@@ -42,8 +42,9 @@ def test_means_and_medians_of_samples(random):
     assert resampling.medians(values, draws) == pytest.approx(np.nanmedian(samples, axis=1))
 
 
-def test_wilcoxon_on_samples(random):
-    costs, draws = random.integers(8, size=(30, 2)) * 1.0, resampling.draw(random, 20, 30)
+@pytest.mark.parametrize("levels", [8, 80, 10**9], ids=["many ties", "some ties", "no ties"])
+def test_wilcoxon_on_samples(random, levels):
+    costs, draws = random.integers(levels, size=(30, 2)) * 1.0, resampling.draw(random, 20, 30)
     settings = {"alternative": "less", "correction": True, "method": "approx"}
     expected = [stats.wilcoxon(*expand(costs, each).T, **settings).pvalue for each in draws]
     assert wilcoxon.signed_rank_p(costs, draws)[:, 0, 1] == pytest.approx(expected)
