@@ -37,13 +37,12 @@ class Votes:
     def of(cls, maps: Sequence[LabelRuns], grid_voxels: int) -> "Votes":
         """The votes of one or more maps on a grid of `grid_voxels`."""
         ends = [(each.runs >> 16, each.runs >> 32 << 16 | each.runs & FIELD) for each in maps]
-        edges = np.unique(np.concatenate([each for both in ends for each in both]))
+        edges = np.sort(np.concatenate([each for both in ends for each in both]))
+        edges = edges[np.diff(edges, prepend=-1) != 0]  # `np.unique` takes ten times as long
         steps = np.zeros((len(maps), len(edges)), np.uint8)
         for row, team, (starts, stops) in zip(steps, maps, ends, strict=True):
             row[edges.searchsorted(starts)] = team.labels
-            row[edges.searchsorted(stops)] -= (
-                team.labels
-            )  # this wraps around, and the sum undoes it
+            row[edges.searchsorted(stops)] -= team.labels  # wraps around, which the sum undoes
         labels = steps.cumsum(axis=1, dtype=np.uint8)
         used = np.flatnonzero(labels.any(axis=0))
         pieces = edges[used] << 16 | edges[used + 1] & FIELD

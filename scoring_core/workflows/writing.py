@@ -9,25 +9,36 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
-from zlib_ng import gzip_ng
+from zlib_ng import zlib_ng
 
 from scoring_core.inputs.labels import LabelMap
+from scoring_core.records import Grid
+
+_GZIP_WINDOW = 16 + zlib_ng.MAX_WBITS  # zlib's way to ask for a gzip header, which gets no date
 
 
 def encode(labels: LabelMap, *, compressed: bool = True) -> bytes:
     """A .nii.gz of uint8 on the map's grid, or a .nii if it is not `compressed`."""
-    affine = np.array(labels.grid.affine)
-    image = nibabel.Nifti1Image(labels.full(), affine)
-    image.set_qform(affine, code="scanner")
-    image.set_sform(affine, code="scanner")
-    image.header.set_zooms(labels.grid.spacing_mm)
-    image.header.set_xyzt_units("mm")
+    parts = _header(labels.grid), labels.full().ravel(order="F").data
     if not compressed:
-        return image.to_bytes()
-    packed = io.BytesIO()
-    with gzip_ng.GzipNGFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0) as stream:
-        stream.write(image.to_bytes())
-    return packed.getvalue()
+        return b"".join(parts)
+    # Label maps are runs of one value. Looking for nothing else is over twice as fast, and makes
+    # the file a tenth larger.
+    packer = zlib_ng.compressobj(wbits=_GZIP_WINDOW, strategy=zlib_ng.Z_RLE)
+    return b"".join([*map(packer.compress, parts), packer.flush()])
+
+
+def _header(grid: Grid) -> bytes:
+    """All that comes before the voxels. nibabel's own writer would copy those several times."""
+    header, affine, written = nibabel.Nifti1Header(), np.array(grid.affine), io.BytesIO()
+    header.set_data_dtype(np.uint8)
+    header.set_data_shape(grid.shape)
+    header.set_qform(affine, code="scanner")
+    header.set_sform(affine, code="scanner")
+    header.set_zooms(grid.spacing_mm)
+    header.set_xyzt_units("mm")
+    header.write_to(written)
+    return written.getvalue()
 
 
 def case_file_name(case: str) -> str:
