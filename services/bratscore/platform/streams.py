@@ -1,10 +1,9 @@
 """Tars as streams, since images and test sets are too large to hold or to copy."""
 
-import hashlib
 import io
 import sys
 import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from scoring_core.findings import Refused
@@ -73,12 +72,13 @@ class UnreadableTar(Exception):
 
 
 class TarStream:
-    """Passes over a tar once, in bounded memory, and hashes and counts its bytes on the way."""
+    """Passes over a tar once, in bounded memory, and counts its bytes. `watch` is shown them all."""
 
-    def __init__(self, source: Reader, limit_bytes: int) -> None:
-        self.digest = hashlib.sha256()
+    def __init__(
+        self, source: Reader, limit_bytes: int, watch: Callable[[bytes], None] = lambda _: None
+    ) -> None:
         self.size_bytes = 0  # so far
-        self._source, self._limit_bytes = source, limit_bytes
+        self._source, self._limit_bytes, self._watch = source, limit_bytes, watch
 
     def members(self) -> Iterator[tuple[tarfile.TarInfo, Iterator[bytes]]]:
         """Each member with its content, which must be read before the next member is asked for.
@@ -106,7 +106,7 @@ class TarStream:
         self.size_bytes += len(piece)
         if self.size_bytes > self._limit_bytes:
             raise Overlong
-        self.digest.update(piece)
+        self._watch(piece)
         return piece
 
     def _until(self, end_bytes: int) -> Iterator[bytes]:

@@ -196,7 +196,8 @@ class _Scan:
             for magic, compression in _COMPRESSIONS.items():
                 if head.startswith(magic):
                     raise _unusable(f"a layer packed with {compression}", "plain or gzipped layers")
-            tar = TarStream(Rejoined(head, content), self.left_bytes)
+            digest = hashlib.sha256()
+            tar = TarStream(Rejoined(head, content), self.left_bytes, digest.update)
             for member, _ in tar.members():
                 self.tick()
                 self.files += 1
@@ -204,7 +205,7 @@ class _Scan:
                     raise Overlong
                 self.unseen_folders.discard(_relative(member.name))
         self.left_bytes -= tar.size_bytes
-        return f"sha256:{tar.digest.hexdigest()}"
+        return f"sha256:{digest.hexdigest()}"
 
 
 def saved_image(configuration: bytes, layers: Iterable[Member]) -> Iterator[bytes]:

@@ -98,7 +98,7 @@ class Sandbox:
             threading.Thread(target=timer, daemon=True).start()
             killed_for = self._watch(container, deadline)
             seconds = round(time.monotonic() - started, 1)
-            ended = self._inspect(container, sized=True)
+            ended = self._inspect(container, sized=False)
             killed_for = killed_for or self._limit_met(ended)
             status = ended["State"]["ExitCode"]
             findings = self._about_end(killed_for, status, limit_seconds)
@@ -207,7 +207,7 @@ class Sandbox:
 
     def _watch(self, container: str, deadline: float) -> Limit | None:
         """Waits for the end. The disk is measured, as most storage drivers have no quota."""
-        measure_at = 0.0
+        measure_at = time.monotonic() + _POLL_SECONDS  # a new container has no files to add up
         while True:
             self.tick()
             self.engine.require_room()
@@ -238,7 +238,11 @@ class Sandbox:
         """The kernel ends a process for its memory, or for a file as large as the disk limit."""
         if seen["State"]["OOMKilled"]:
             return "memory"
-        return "disk" if seen["State"]["ExitCode"] and seen["SizeRw"] >= self.limits.disk else None
+        if not seen["State"]["ExitCode"]:
+            return None
+        # Only now is the size asked for, since some storage drivers walk the whole image for it.
+        is_full = self._inspect(seen["Id"], sized=True)["SizeRw"] >= self.limits.disk
+        return "disk" if is_full else None
 
     def _about_end(self, limit: Limit | None, status: int, limit_seconds: int) -> list[Finding]:
         if limit:

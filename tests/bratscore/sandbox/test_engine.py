@@ -1,5 +1,6 @@
 """What the engine does by itself, and what other kinds of engine answer."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -57,6 +58,26 @@ def test_the_engine_ends_a_container_whose_runner_does_nothing(
     with engine.loaded(image, labels, nothing) as loaded_id:
         sandbox = Sandbox(engine, image, loaded_id, labels, RUN_LIMITS, hang_while_it_runs)
         ran = sandbox.run(write_tar([]), 1, tmp_path / "output.zip")
+
+    assert (ran.killed_for, ran.exit_status) == ("time", 137)
+
+
+def test_the_engines_kill_is_seen_between_two_measurements_of_the_disk(
+    engine, labels, tmp_path, monkeypatch
+):
+    """Measuring a large image takes so long that most polls go without."""
+    monkeypatch.setattr(sandboxes, "_GRACE_SECONDS", 0)
+    monkeypatch.setattr(sandboxes, "_MEASURING_SHARE", 1e-9)
+    image, polls = image_of("trap '' TERM INT; sleep 600", tmp_path), itertools.count()
+    running = {"label": f"{ATTEMPT_LABEL}={labels[ATTEMPT_LABEL]}", "status": "running"}
+
+    def hang_at_the_third_poll():
+        if next(polls) == 2:
+            wait_for(lambda: not engine.api.containers(filters=running), what="the engine's kill")
+
+    with engine.loaded(image, labels, nothing) as loaded_id:
+        sandbox = Sandbox(engine, image, loaded_id, labels, RUN_LIMITS, hang_at_the_third_poll)
+        ran = sandbox.run([], 2, tmp_path / "output.zip")
 
     assert (ran.killed_for, ran.exit_status) == ("time", 137)
 
