@@ -1,7 +1,7 @@
 """Turns stored values into labels, slab by slab and run by run."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scoring_core.findings import Code, Finding, Severity
+from scoring_core.inputs.headers import Header
 from scoring_core.kernels.masks import LabelRuns
-from scoring_core.kernels.runs import Runs, encode
+from scoring_core.kernels.runs import Encoder, Runs, bytes_of
 from scoring_core.records import Grid
 
 LABEL_TOLERANCE = 0.05
@@ -20,7 +21,6 @@ MAX_LABEL = 255
 _FLOAT32_SLACK = 1e-6  # 3.05 in float32 is a little more than 3.05
 _FEW_LABELS = 16
 _MANY_VALUES = 32
-_RUNS_AT_ONCE = 50_000
 
 NOT_FINITE = Code(
     "value-not-finite",
@@ -129,12 +129,8 @@ class LabelCollector:
     Only each run of equal values is judged, which is far less work than judging each voxel.
     """
 
-    def __init__(
-        self, allowed: Collection[int], slope: float = 1.0, intercept: float = 0.0
-    ) -> None:
-        self._allowed, self._slope, self._intercept = allowed, slope, intercept
-        self._waiting: list[tuple[Runs, NDArray[Any]]] = []
-        self._waiting_runs = 0
+    def __init__(self, allowed: Collection[int], header: Header) -> None:
+        self._allowed, self._header = allowed, header
         self._runs, self._run_labels = bytearray(), bytearray()  # These grow without a copy.
         self._lowest, self._highest = 0.0, 0.0
         self._not_finite = False
@@ -142,33 +138,29 @@ class LabelCollector:
         self._fraction: float | None = None
         self.labels: set[int] = set()
 
-    def add(self, first_slice: int, slab: NDArray[Any]) -> None:
-        """Take the next slab, indexed (k, j, i)."""
-        if self._intercept:  # A stored 0 is then no background.
-            slab = slab.astype(np.float64) * self._slope + self._intercept
-        for part in encode(slab, (0, 0, first_slice)):
-            self.add_runs(*part)
-
-    def add_runs(self, runs: Runs, values: NDArray[Any]) -> None:
-        """Take the next runs in file order, with the value of each."""
-        if len(runs):
-            self._waiting.append((runs, values))
-            self._waiting_runs += len(runs)
-        if self._waiting_runs > _RUNS_AT_ONCE:
-            self._judge_waiting()
+    def add_slabs(self, slabs: Iterable[tuple[int, Any]]) -> None:
+        """Take the volume as the bytes of whole slices, each with the index of its first slice."""
+        header = self._header
+        dtype = np.dtype(np.float64) if header.intercept else header.dtype
+        encoder = Encoder(header.grid.shape, dtype, self.add_runs)
+        for first, slab in slabs:
+            if header.intercept:  # A stored 0 is then no background.
+                stored = np.frombuffer(slab, header.dtype).astype(np.float64)
+                slab = bytes_of(stored * header.slope + header.intercept)
+            encoder.add(slab, 0, 0, first)
+        encoder.flush()
 
     def finish(self) -> LabelRuns:
-        """The label map. It means nothing if there are `problems`, which are known only now."""
-        if self._waiting:
-            self._judge_waiting()
+        """The label map. It means nothing if there are `problems`."""
         runs = np.frombuffer(self._runs, np.int64) if self._runs else np.empty(0, np.int64)
         return LabelRuns(runs, np.frombuffer(self._run_labels, np.uint8))
 
-    def _judge_waiting(self) -> None:
-        runs, values = map(np.concatenate, zip(*self._waiting, strict=True))
-        self._waiting, self._waiting_runs = [], 0
-        if self._slope != 1 and not self._intercept:
-            values = values.astype(np.float64) * self._slope
+    def add_runs(self, runs: Runs, values: NDArray[Any]) -> None:
+        """Take the next runs in file order, with the value of each."""
+        if not len(runs):
+            return
+        if self._header.slope != 1 and not self._header.intercept:
+            values = values.astype(np.float64) * self._header.slope
         if (labels := self._to_labels(values)) is None:
             return
         part = LabelRuns(runs, labels)

@@ -26,7 +26,7 @@ from scoring_core.inputs.headers import (
 from scoring_core.inputs.labels import NO_BACKGROUND, NOT_FINITE, LabelCollector, LabelMap
 from scoring_core.inputs.streams import DAMAGE, GZIP_MAGIC, PIECE_BYTES, Gunzipped, Reader, unzipped
 from scoring_core.kernels.masks import LabelRuns
-from scoring_core.kernels.runs import count_voxels
+from scoring_core.kernels.runs import bytes_of, count_voxels
 from scoring_core.kernels.turning import encode_across
 from scoring_core.records import Grid, InputFile
 
@@ -180,9 +180,8 @@ def read_labels(
             if grid is None or math.prod(header.grid.shape) > math.prod(grid.shape):
                 raise
             findings = list(refusal.findings)
-        collector = LabelCollector(allowed, header.slope, header.intercept)
-        for first, slab in _slabs(header, stream, file.name):
-            collector.add(first, _as_array(slab, header))
+        collector = LabelCollector(allowed, header)
+        collector.add_slabs(_slabs(header, stream, file.name))
         runs = _checked_labels(collector, header.grid, file.name, findings)
     if orientation != Orientation() and runs.present:
         voxels, offset = runs.box()
@@ -218,8 +217,9 @@ def labels_from_array(
         raise ValueError("spacing_mm needs three numbers")
     shape = spatial_shape(values.shape, name)
     grid = make_grid(shape, tuple(map(float, spacing_mm)), np.diag([*spacing_mm, 1.0]))
-    _, findings = place(Header(grid, values.dtype), None, name)
-    collector, values = LabelCollector(allowed), values.reshape(shape)
+    header = Header(grid, values.dtype)
+    _, findings = place(header, None, name)
+    collector, values = LabelCollector(allowed, header), values.reshape(shape)
     with np.errstate(all="ignore"):
         if abs(values.strides[0]) > abs(values.strides[2]) and not values.flags.f_contiguous:
             collector.add_runs(*encode_across(values))
@@ -227,8 +227,8 @@ def labels_from_array(
             # Slices that do not lie whole in memory are copied, a few at a time.
             slices, is_whole = values.T, values.flags.f_contiguous
             step = len(slices) if is_whole else max(1, PIECE_BYTES // slices[0].nbytes)
-            for first in range(0, len(slices), step):
-                collector.add(first, slices[first : first + step])
+            firsts = range(0, len(slices), step)
+            collector.add_slabs((k, bytes_of(slices[k : k + step])) for k in firsts)
         runs = _checked_labels(collector, grid, name, findings)
     return LabelMap(runs, grid, tuple(findings))
 

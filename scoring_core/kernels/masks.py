@@ -26,7 +26,12 @@ class LabelRuns:
     @classmethod
     def of(cls, volume: NDArray[np.uint8], offset: tuple[int, ...] = (0, 0, 0)) -> "LabelRuns":
         """Encode a volume indexed (i, j, k), whose first voxel lies at `offset` in its grid."""
-        parts = [(np.empty(0, np.int64), np.empty(0, np.uint8)), *rle.encode(volume.T, offset)]
+        parts = [(np.empty(0, np.int64), np.empty(0, np.uint8))]
+        encoder = rle.Encoder(
+            volume.shape, volume.dtype, lambda runs, labels: parts.append((runs.copy(), labels))
+        )
+        encoder.add(rle.bytes_of(volume.T), *offset)
+        encoder.flush()
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def relabelled(self, labels: NDArray[np.uint8]) -> "LabelRuns":

@@ -4,7 +4,7 @@ A run is one int64 with four 16-bit fields: k, j, the first i, and one past the 
 a sorted array of runs, so it is in file order, and work on it grows with its outline only.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,7 +21,7 @@ FIELD = 0xFFFF
 BLOCK_BYTES = 128  # Background is passed over in blocks of this size.
 # A position packs (k, j, i) into 48 bits. These are the steps to the next row and the next slice.
 _NEXT_J, _NEXT_K = 1 << 16, 1 << 32
-_PART_RUNS = 15_000  # Larger arrays would be mapped afresh by the system each time.
+_PART_RUNS = 50_000
 _FIRST_BITS = {size: sum(1 << bit for bit in range(0, 64, 8 * size)) for size in (1, 2, 4, 8)}
 
 
@@ -44,40 +44,68 @@ NEIGHBOUR_ROWS = {connectivity: neighbour_rows(connectivity) for connectivity in
 SAME_VOXEL = np.zeros((1, 2), np.int64)
 
 
-def encode(slab: NDArray[Any], offset: tuple[int, ...]) -> Iterator[tuple[Runs, NDArray[Any]]]:
-    """The runs of equal values other than 0 with the value of each, in parts of a limited length.
+def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """An array's bytes in C order. They are a copy only if it does not lie so in memory."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
-    `slab` is indexed (k, j, i) and may be of any type of number, since only its bits are compared.
-    `offset` is the place of its first voxel in the whole grid, along (i, j, k). No part is empty.
+
+class Encoder:
+    """Turns the slabs of a volume into the runs of equal values other than 0.
+
+    The voxels may be of any type of number, since only their bits are compared. `take` is given
+    the runs with the value of each, in parts of a limited length that are valid only during the
+    call. No part is empty.
     """
-    data = np.ascontiguousarray(slab).reshape(-1).view(np.uint8)
-    (i, j, k), (_, height, width), size = offset, slab.shape, slab.itemsize
-    layout, origin = (height, width * size, size.bit_length() - 1), k << 48 | j << 32 | i << 16 | i
-    at, runs, bits = 0, np.empty(_PART_RUNS, np.int64), np.empty(_PART_RUNS, np.int64)
-    while at < len(data):
-        at, count = _encode(data, at, layout, _FIRST_BITS[size], origin, runs, bits)
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], take: Callable[[Runs, Any], None]
+    ) -> None:
+        (width, height, _), size = shape, dtype.itemsize
+        self._layout = height, width * size, size.bit_length() - 1, _FIRST_BITS[size]
+        self._dtype, self._take, self._count = dtype, take, 0
+        self._runs, self._bits = np.empty((2, _PART_RUNS), np.int64)
+
+    def add(self, slab: Any, i: int, j: int, k: int) -> None:
+        """Take the bytes of whole slices, whose first voxel lies at (i, j, k) in the whole grid."""
+        at, origin = 0, k << 48 | j << 32 | i << 16 | i
+        while at < len(slab):
+            at, self._count = _encode(
+                slab, at, self._layout, origin, self._runs, self._bits, self._count
+            )
+            if self._count == _PART_RUNS:
+                self.flush()
+
+    def flush(self) -> None:
+        """Hand over the runs that are still waiting."""
+        count, self._count = self._count, 0
         if count:
-            yield runs[:count].copy(), bits[:count].astype(f"u{size}").view(slab.dtype)
+            self._take(self._runs[:count], values_of(self._bits[:count], self._dtype))
+
+
+def values_of(bits: Integers, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The numbers of that type whose bits these are."""
+    return bits.astype(f"u{dtype.itemsize}").view(dtype)
 
 
 @kernel
 def _encode(
     data: NDArray[np.uint8],
     at: int,
-    layout: tuple[int, int, int],
-    first_bits: int,
+    layout: tuple[int, int, int, int],
     origin: int,
     runs: Runs,
     bits: Integers,
+    count: int,
 ) -> tuple[int, int]:
-    """Write the runs from byte `at` on, and the bits of their values, until `runs` is full.
+    """Add the runs from byte `at` on to the `count` in `runs`, until that is full.
 
-    Returns the byte at which to go on, and the number of runs. `layout` holds the rows of a slice,
-    the bytes of a row, and the power of two that is the bytes of a voxel. `first_bits` has the
-    first bit of each voxel of a word, and `origin` is the first voxel's place, packed as a run.
+    `bits` takes the bits of their values. Returns the byte at which to go on, and the new count.
+    `layout` holds the rows of a slice, the bytes of a row, the power of two that is the bytes of a
+    voxel, and a word with the first bit of each of its voxels. `origin` is the first voxel's place,
+    packed as a run.
     """
-    height, row_bytes, power = layout
-    count = row_start = row_stop = row = 0
+    height, row_bytes, power, first_bits = layout
+    row_start = row_stop = row = 0
     while count < len(runs):
         at = skip_background(data, at, power)
         if at == len(data):

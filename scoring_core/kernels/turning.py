@@ -15,9 +15,11 @@ from scoring_core.kernels.runs import (
     FIELD,
     Integers,
     Runs,
+    bytes_of,
     is_background,
     padded_word,
     skip_background,
+    values_of,
     voxel_at,
 )
 
@@ -30,12 +32,12 @@ _LOW_BITS = 0x7F7F_7F7F_7F7F_7F7F
 
 
 def encode_across(volume: NDArray[Any]) -> tuple[Runs, NDArray[Any]]:
-    """The runs of a volume indexed (i, j, k) with the value of each, as `runs.encode` gives them.
+    """The runs of a volume indexed (i, j, k) with the value of each, as an `Encoder` finds them.
 
     The volume is copied unless it is in C order. Both arrays are empty if all its values are 0.
     """
     (depth, height, width), size = volume.shape, volume.itemsize
-    data = np.ascontiguousarray(volume).reshape(-1).view(np.uint8)
+    data = bytes_of(volume)
     layout, i, parts = (height, width, size.bit_length() - 1), 0, []
     while i <= depth:
         part = np.empty(_PART_EDGES + height * width, np.int64)
@@ -45,7 +47,7 @@ def encode_across(volume: NDArray[Any]) -> tuple[Runs, NDArray[Any]]:
     edges.sort()
     bits = np.empty(len(edges), np.int64)
     count = _join_edges(data, layout, edges, bits)
-    return edges[:count], bits[:count].astype(f"u{size}").view(volume.dtype)
+    return edges[:count], values_of(bits[:count], volume.dtype)
 
 
 @kernel
