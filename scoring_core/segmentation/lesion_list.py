@@ -53,6 +53,11 @@ def lesions_of(case: Case, grid: Grid, max_false: int | None = None) -> list[Les
     ]
 
 
+def reference_lesion(region: RegionScores, grid: Grid, lesion: int) -> Lesion:
+    """One of the region's reference lesions, counted from 0. No other is measured."""
+    return next(_Lister(region, grid).of_reference(np.array([lesion])))
+
+
 class _Lister:
     def __init__(self, region: RegionScores, grid: Grid) -> None:
         self._name, self._region, self._matching = region.name, region, region.matching
@@ -65,8 +70,12 @@ class _Lister:
         self._tolerance_mm = region.case.tolerance_mm(region.tolerance(nsd.tolerance))
 
     def rows(self, max_false: int | None) -> Iterator[Lesion]:
+        yield from self.of_reference(np.arange(self._matching.reference.count))
+        yield from self._false(max_false)
+
+    def of_reference(self, chosen: Integers) -> Iterator[Lesion]:
         region, matching = self._region, self._matching
-        for lesion, place in self._places(matching.reference, np.arange(matching.reference.count)):
+        for lesion, place in self._places(matching.reference, chosen):
             partners = matching.partners_of(lesion)
             yield Lesion(
                 status="found" if region.detected[lesion] else "missed",
@@ -77,6 +86,9 @@ class _Lister:
                 **place,
                 **self._scores(region.measure_lesion(lesion, self._quantities)),
             )
+
+    def _false(self, max_false: int | None) -> Iterator[Lesion]:
+        region, matching = self._region, self._matching
         false = np.delete(np.arange(matching.prediction.count), matching.partners)
         largest = (-matching.prediction.voxels[false]).argsort(kind="stable")[:max_false]
         penalties = self._scores([region.case.penalty(each) for each in self._quantities])

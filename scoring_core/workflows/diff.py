@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
+
+import numpy as np
 
 from scoring_core.findings import Code, Finding, Refused, Severity, with_owner
 from scoring_core.inputs.sources import local_file, memory_file
@@ -19,14 +20,17 @@ from scoring_core.ranking.options import RankingOptions
 from scoring_core.ranking.reading import Tables, read_tasks
 from scoring_core.ranking.scoring import Scoring
 from scoring_core.ranking.subjects import SubjectScheme
-from scoring_core.records import CaseFiles, Cell
+from scoring_core.records import CaseOutcome, Cell
 from scoring_core.scheme import Scheme
-from scoring_core.segmentation.lesion_list import Lesion, lesions_of
+from scoring_core.segmentation.case import Case
+from scoring_core.segmentation.lesion_list import Lesion, reference_lesion
+from scoring_core.segmentation.numbering import label_facts
+from scoring_core.segmentation.reference import LabelReference
+from scoring_core.segmentation.scheme import ROLE
 from scoring_core.workflows import arguments
 from scoring_core.workflows.arguments import PathLike, SchemeLike
-from scoring_core.workflows.lesion_table import open_pairs
-from scoring_core.workflows.parallel import Progress, map_cases
-from scoring_core.workflows.score import Scored, score_submission
+from scoring_core.workflows.parallel import Progress
+from scoring_core.workflows.score import Outcomes, Scored, Sides, score_each, score_side_by_side
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".json")
 
@@ -44,6 +48,10 @@ class LesionChange(NamedTuple):
     case: str
     change: Literal["gained", "lost"]
     lesion: Lesion  # as the side that finds it has it
+
+
+# A case's lesions that one side alone finds, and the number of false ones by side and region.
+_LesionChanges = tuple[list[LesionChange], Counter[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -136,21 +144,17 @@ def diff(
     if loaded is None or references is None:
         raise ValueError("predictions need a scheme and references")
     loaded = loaded.stating(ref_labels=ref_labels, pred_labels=pred_labels, meant=meant)
-    score = partial(
-        score_submission,
+    has_lesions = len(sent) == len(paths) and isinstance(loaded, Viewable)
+    scored, lesions = score_side_by_side(
         loaded,
         references,
+        sent,
+        _score_with_lesions if has_lesions else score_each,
         missing=missing,
         ref_name=ref_name,
         jobs=jobs,
         progress=progress,
     )
-    scored = {}
-    for side, path in sent.items():
-        try:
-            scored[side] = score(path)
-        except Refused as refusal:
-            raise Refused(with_owner(side, refusal.findings)) from refusal
     findings = tuple(f for side, each in scored.items() for f in with_owner(side, each.findings))
     if len(scored) == 1:
         found = _of_tables(loaded, paths, scored, selection)
@@ -158,15 +162,9 @@ def diff(
     before, now = (Scoring(loaded, s.specs, s.outcomes, s.result.policy) for s in scored.values())
     columns = choose_columns(loaded.columns, loaded, selection, loaded.name).columns
     difference = Difference(_required(compare(now, before, columns)), findings=findings)
-    if not isinstance(loaded, Viewable):
+    if not has_lesions:
         return difference
-    truth = arguments.path(references)
-    with (
-        open_pairs(loaded, truth, paths["A"], ref_name) as of_a,
-        open_pairs(loaded, truth, paths["B"], ref_name) as of_b,
-    ):
-        cases = [(*of_a[case], of_b[case][1]) for case in difference.change.cases]
-        by_case = map_cases(partial(_lesion_changes, loaded), cases, jobs, progress)
+    by_case = [lesions[case] for case in difference.change.cases]
     false = sum((counts for _, counts in by_case), Counter[tuple[str, str]]())
     regions = dict.fromkeys(column.region for column in loaded.columns)
     return replace(
@@ -203,25 +201,35 @@ def _of_tables(
     return Difference(_required(change), findings=tuple(findings))
 
 
-def _lesion_changes(
-    scheme: Scheme[Any], files: tuple[CaseFiles, CaseFiles | None, CaseFiles | None]
-) -> tuple[list[LesionChange], Counter[tuple[str, str]]]:
-    """The lesions that one side alone finds, and the number of false ones by side and region."""
-    truth, *predictions = files
-    reference = scheme.read_reference(truth)
-    a, b = (
-        lesions_of(compare_files(cast(Viewable, scheme), reference, each), reference.grid)
-        for each in predictions
-    )
-    true_a, true_b = ([each for each in side if each.status != "false"] for side in (a, b))
-    changes = [
-        LesionChange(truth.id, "gained", of_b)
-        if of_b.status == "found"
-        else LesionChange(truth.id, "lost", of_a)
-        for of_a, of_b in zip(true_a, true_b, strict=True)
-        if of_a.status != of_b.status
-    ]
-    sides = {"A": a, "B": b}.items()
-    return changes, Counter(
-        (n, one.region) for n, side in sides for one in side if one.status == "false"
-    )
+def _score_with_lesions(
+    scheme: Scheme[Any], reference: LabelReference, predictions: Sides
+) -> tuple[Outcomes, _LesionChanges | None]:
+    """The outcomes of A and B and, unless a file is unusable, how their lesions differ."""
+    viewable, cases, outcomes = cast(Viewable, scheme), [], list[CaseOutcome | None]()
+    for files in predictions:
+        if files is None:
+            cases.append(compare_files(viewable, reference, None))
+            outcomes.append(None)
+            continue
+        try:
+            labels = viewable.read_labels(files.files[ROLE], reference.grid)
+        except Refused as refusal:
+            outcomes.append(CaseOutcome(findings=refusal.findings))
+            continue
+        cases.append(case := viewable.compare(reference, labels))
+        outcomes.append(CaseOutcome(case.values(), labels.findings, label_facts(case.prediction)))
+    return outcomes, _lesion_changes(reference, *cases) if len(cases) == len(outcomes) else None
+
+
+def _lesion_changes(reference: LabelReference, a: Case, b: Case) -> _LesionChanges:
+    changes, false = list[LesionChange](), Counter[tuple[str, str]]()
+    regions_a, regions_b = (case.by_region(lambda region: region) for case in (a, b))
+    for name, of_a in regions_a.items():
+        of_b = regions_b[name]
+        for number in np.flatnonzero(of_a.detected != of_b.detected).tolist():
+            is_lost = of_a.detected[number]
+            lesion = reference_lesion(of_a if is_lost else of_b, reference.grid, number)
+            named = replace(lesion, region=name)  # regions with the same voxels are read once
+            changes.append(LesionChange(reference.spec.id, "lost" if is_lost else "gained", named))
+        false["A", name], false["B", name] = of_a.matching.false_count, of_b.matching.false_count
+    return changes, false

@@ -1,7 +1,7 @@
 """Scores or checks a folder or an archive, for any task."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -19,7 +19,7 @@ from scoring_core.findings import (
     with_owner,
 )
 from scoring_core.inputs.names import aliases_of, find_images
-from scoring_core.inputs.sources import local_file, memory_file, open_own, open_source
+from scoring_core.inputs.sources import Source, local_file, memory_file, open_own, open_source
 from scoring_core.inputs.tables import NO_TABLE, read_table
 from scoring_core.presentation.tabular import Rows, Tabular
 from scoring_core.records import (
@@ -47,6 +47,11 @@ from scoring_core.workflows.submission import (
 )
 
 _UPLOAD = Limits()
+
+# One case's files and outcomes, by submission. None stands for a submission that lacks the case.
+Sides = Sequence[CaseFiles | None]
+Outcomes = Sequence[CaseOutcome | None]
+Work = Callable[[Scheme[Any], Any, Sides], tuple[Outcomes, Any]]  # as `score_each`
 
 NO_IMAGES = Code(
     "images-unusable",
@@ -92,7 +97,8 @@ class Checked(Tabular):
 class _Done(NamedTuple):
     spec: CaseSpec | None  # None if the reference is unusable
     about_reference: CaseOutcome
-    outcome: CaseOutcome | None = None  # None if there is no prediction
+    outcomes: Outcomes = ()
+    more: Any = None
 
 
 def _about_references(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -120,15 +126,21 @@ def open_references(
         yield Match(found.cases, findings)
 
 
-def _score_pair(scheme: Scheme[Any], pair: tuple[CaseFiles, CaseFiles | None]) -> _Done:
-    truth, prediction = pair
+def score_each(scheme: Scheme[Any], reference: Any, predictions: Sides) -> tuple[Outcomes, None]:
+    """The plain work on a case for `score_side_by_side`, which gives nothing but outcomes."""
+    score = partial(steps.score_case, scheme, reference)
+    return [score(each) if each else None for each in predictions], None
+
+
+def _do_case(scheme: Scheme[Any], work: Work, files: tuple[CaseFiles, Sides]) -> _Done:
+    truth, predictions = files
     try:
         reference = scheme.read_reference(truth)
     except Refused as refusal:
         return _Done(None, CaseOutcome(findings=refusal.findings))
-    outcome = steps.score_case(scheme, reference, prediction) if prediction else None
     spec = steps.with_aliases(reference.spec, truth)
-    return _Done(spec, steps.inspect_reference(scheme, reference), outcome)
+    about_reference = steps.inspect_reference(scheme, reference)
+    return _Done(spec, about_reference, *work(scheme, reference, predictions))
 
 
 def _reference_findings(scheme: Scheme[Any], truth: Match, done: Sequence[_Done]) -> list[Finding]:
@@ -138,10 +150,11 @@ def _reference_findings(scheme: Scheme[Any], truth: Match, done: Sequence[_Done]
 
 def _share_names(done: _Done) -> _Done:
     """Each outcome arrives with its own copy of the column names, which outweigh its numbers."""
-    if done.outcome is None:
-        return done
-    values = {sys.intern(name): value for name, value in done.outcome.values.items()}
-    return done._replace(outcome=replace(done.outcome, values=values))
+    outcomes = [
+        each and replace(each, values={sys.intern(k): v for k, v in each.values.items()})
+        for each in done.outcomes
+    ]
+    return done._replace(outcomes=outcomes)
 
 
 def score_submission(
@@ -170,26 +183,91 @@ def score_submission(
     scheme = arguments.scheme(scheme, add).stating(
         ref_labels=ref_labels, pred_labels=pred_labels, meant=meant
     )
-    policy, jobs = arguments.missing(missing, scheme), arguments.jobs(jobs)
     arguments.require(limits, Limits, "limits")
-    references, predictions = arguments.path(references), arguments.path(predictions)
-    with (
-        open_references(scheme, references, ref_name) as truth,
-        open_source(predictions, limits, follow_links=True) as source,
-    ):
-        match = steps.match_predictions(scheme, truth, source.files)
-        earlier = [*source.findings, *match.findings]
-        if has_errors(truth.findings):
-            # While the cases are in doubt, a right prediction may seem to belong to none.
-            raise Refused(truth.findings)
-        if not match.cases:
-            raise Refused([*earlier, *truth.findings])
-        sent = {case.id: case for case in match.cases}
+    scored, _ = score_side_by_side(
+        scheme,
+        references,
+        {"": predictions},
+        missing=missing,
+        ref_name=ref_name,
+        limits=limits,
+        jobs=jobs,
+        progress=progress,
+    )
+    return scored[""]
+
+
+def score_side_by_side(
+    scheme: Scheme[Any],
+    references: PathLike,
+    submissions: Mapping[str, PathLike],
+    work: Work = score_each,
+    *,
+    missing: str | None = None,
+    ref_name: str | None = None,
+    limits: Limits = _UPLOAD,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> tuple[dict[str, Scored], dict[str, Any]]:
+    """Score submissions as `score_submission` does, reading each reference only once.
+
+    Gives their results by name, and by case id what else `work` gave. The findings of a refusal
+    carry the submission's name, unless that is empty.
+    """
+    policy, jobs = arguments.missing(missing, scheme), arguments.jobs(jobs)
+    references = arguments.path(references)
+    paths = {name: arguments.path(path) for name, path in submissions.items()}
+    with ExitStack() as stack:
+        truth = stack.enter_context(open_references(scheme, references, ref_name))
+        matches = {}
+        for name, path in paths.items():
+            with _refusal_of(name):
+                source = stack.enter_context(open_source(path, limits, follow_links=True))
+                matches[name] = _match(scheme, truth, source)
+        sent = [{case.id: case for case in match.cases} for match in matches.values()]
         scheme.warm_up()
-        pairs = [(case, sent.get(case.id)) for case in truth.cases]
-        done = map_cases(partial(_score_pair, scheme), pairs, jobs, progress, compact=_share_names)
+        cases = [(case, [each.get(case.id) for each in sent]) for case in truth.cases]
+        do_case = partial(_do_case, scheme, work)
+        done = map_cases(do_case, cases, jobs, progress, compact=_share_names)
+    scored = {}
+    for side, (name, match) in enumerate(matches.items()):
+        with _refusal_of(name):
+            scored[name] = _conclude(scheme, truth, done, side, policy, match.findings)
+    return scored, {each.spec.id: each.more for each in done if each.spec}
+
+
+@contextmanager
+def _refusal_of(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        if not name:
+            raise
+        raise Refused(with_owner(name, refusal.findings)) from refusal
+
+
+def _match(scheme: Scheme[Any], truth: Match, source: Source) -> Match:
+    """The source's predictions by case, with all findings so far. Refuses if there is none."""
+    if has_errors(truth.findings):
+        # While the cases are in doubt, a right prediction may seem to belong to none.
+        raise Refused(truth.findings)
+    match = steps.match_predictions(scheme, truth, source.files)
+    findings = (*source.findings, *match.findings)
+    if not match.cases:
+        raise Refused([*findings, *truth.findings])
+    return replace(match, findings=findings)
+
+
+def _conclude(
+    scheme: Scheme[Any],
+    truth: Match,
+    done: Sequence[_Done],
+    side: int,
+    policy: MissingPolicy,
+    earlier: Sequence[Finding],
+) -> Scored:
     specs = tuple(each.spec for each in done if each.spec)
-    outcomes = {each.spec.id: each.outcome for each in done if each.spec and each.outcome}
+    outcomes = {each.spec.id: own for each in done if each.spec and (own := each.outcomes[side])}
     about_references = _reference_findings(scheme, truth, done)
     if has_errors(about_references):
         if len(specs) == len(done):
@@ -218,8 +296,8 @@ def manifest_from_references(
     """Read and check every reference. Gives their manifest, with the warnings and notes."""
     with open_references(scheme, references, ref_name) as truth:
         scheme.warm_up()
-        pairs = [(case, None) for case in truth.cases]
-        done = map_cases(partial(_score_pair, scheme), pairs, jobs, progress)
+        cases = [(case, ()) for case in truth.cases]
+        done = map_cases(partial(_do_case, scheme, score_each), cases, jobs, progress)
     findings = tuple(_reference_findings(scheme, truth, done))
     if has_errors(findings):
         raise Refused(findings)

@@ -72,7 +72,7 @@ class UnreadableTar(Exception):
 
 
 class TarStream:
-    """Passes over a tar once, in bounded memory, and counts its bytes. `watch` is shown them all."""
+    """Passes over a tar once, in bounded memory, and counts its bytes. `watch` sees them all."""
 
     def __init__(
         self, source: Reader, limit_bytes: int, watch: Callable[[bytes], None] = lambda _: None
