@@ -25,4 +25,4 @@ def discard_late_packs(session: Session, lost: Lease) -> None:
     if lost.kind == "plan":
         evaluation = session.get_one(Evaluation, lost.evaluation_id)
         if evaluation.status not in UNFINISHED:
-            enqueue(session, "discard", [{"prefix": packs_prefix(evaluation.id)}])
+            enqueue(session, "discard", [{"prefix": packs_prefix(evaluation.id)}], at_once=True)

@@ -30,7 +30,7 @@ class Heartbeat:
         self._runtime, self._name, self._queue = runtime, name, queue
         self._writing = threading.Lock()
         self._stopped = False
-        self._beat_at = time.monotonic()
+        self._started_at = self._beat_at = time.monotonic()
         self._back_at = -math.inf  # when beats last got through again after a gap
 
     def beat(self) -> None:
@@ -69,6 +69,11 @@ class Heartbeat:
         """Whether the database has answered for long enough that all could renew their leases."""
         seconds_back = time.monotonic() - self._back_at
         return not self._missed_beats() and seconds_back > 2 * self.interval_seconds
+
+    def seconds_in_touch(self) -> float:
+        """For how long this process has seen the database answer without a gap."""
+        since = max(self._started_at, self._back_at)
+        return 0 if self._missed_beats() else time.monotonic() - since
 
     def _missed_beats(self) -> bool:
         return time.monotonic() - self._beat_at > 3 * self.interval_seconds

@@ -8,7 +8,7 @@ from bratscore.domain.submissions.deletion import expire_uploads
 from bratscore.platform.runtime import OUTAGES, Runtime
 from bratscore.platform.scratch import remove_abandoned
 from bratscore.worker.slot import Slot
-from bratscore.worker.sweeper import anything_to_mend, sweep, take_back_lapsed
+from bratscore.worker.sweeper import anything_to_mend, discard_abandoned, sweep, take_back_lapsed
 
 _SWEEP_SECONDS = 1.0
 _HOST_SECONDS = 5.0
@@ -48,6 +48,9 @@ def _mend(slot: Slot) -> None:
     # While the database was away nobody could renew a lease, so all get time to do it now.
     if slot.heartbeat.is_steady():
         take_back_lapsed(slot.runtime)
+    # Nor could the API keep its uploads, which it does twice in this time.
+    if slot.heartbeat.seconds_in_touch() > slot.runtime.settings.upload_idle_seconds:
+        discard_abandoned(slot.runtime)
     sweep(slot.runtime)
 
 

@@ -31,23 +31,29 @@ def anything_to_mend(runtime: Runtime) -> bool:
 
 
 def sweep(runtime: Runtime) -> None:
-    """Discard abandoned uploads, move rescored boards to their version, and forget dead workers."""
+    """Move rescored boards to their version, and forget dead workers."""
     with runtime.database.read() as session:
-        abandoned = session.scalars(_ABANDONED).all()
         # Uploads wait for a phase's lock, so it is taken only when the board can move.
         rescored = [
             each.id for each in session.scalars(_RESCORING).all() if is_rescored(session, each)
         ]
         dead = session.scalars(_DEAD).all()
-    for upload_id in abandoned:
-        with runtime.database.write() as session:
-            discard_upload(session, upload_id)
     for phase_id in rescored:
         with runtime.database.write() as session:
             switch_if_rescored(session, phase_id)
     if dead:
         with runtime.database.write() as session:
             session.execute(delete(WorkerSlot).where(WorkerSlot.alive_until < NOW))
+
+
+def discard_abandoned(runtime: Runtime) -> None:
+    """Discard the uploads that have expired, because no API process is receiving them."""
+    with runtime.database.read() as session:
+        abandoned = session.scalars(_ABANDONED).all()
+    for upload_id in abandoned:
+        with runtime.database.write() as session:
+            if session.scalar(_ABANDONED.where(Upload.id == upload_id).with_for_update()):
+                discard_upload(session, upload_id)
 
 
 def take_back_lapsed(runtime: Runtime) -> None:

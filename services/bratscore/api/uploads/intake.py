@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from fastapi import Request
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_random
 
 from bratscore.api.bodies import arrival_of
 from bratscore.api.uploads.multipart import FRAMING_BYTES, UploadForm
@@ -14,7 +15,7 @@ from bratscore.api.uploads.storing import SIDE_BY_SIDE, Arrived, StorePart, stor
 from bratscore.contract.problems import TimedOut
 from bratscore.contract.submissions import SubmissionView
 from bratscore.domain.access.caller import Caller
-from bratscore.domain.access.phases import PhaseName, find_phase
+from bratscore.domain.access.phases import PhaseName, find_phase, lock_phase
 from bratscore.domain.submissions import admission, uploads
 from bratscore.domain.submissions.admission import Received
 from bratscore.domain.submissions.baselines import as_baseline_sender
@@ -29,6 +30,9 @@ T = TypeVar("T")
 # Uploads to one phase are admitted one at a time. They wait for their turn here, where they hold
 # neither a database connection nor one of the threads that answer other requests.
 _database_threads = ThreadPoolExecutor(4, "upload-database")
+# Keeping an upload must not wait behind admissions, which may all be waiting for a phase's lock.
+_keeping_thread = ThreadPoolExecutor(1, "upload-keeping")
+_LONGEST_OUTAGE_SECONDS = 600
 
 
 async def _in_turn(step: Callable[..., T], *arguments: object) -> T:
@@ -71,8 +75,12 @@ async def receive_submission(
             raise uploads.stalled()
         runtime.store.put(part_key(prefix, so_far.size_bytes - len(part), part), part)
 
-    def commit(received: Received) -> SubmissionView:
+    def commit(received: Received, repeated: bool) -> SubmissionView:
         with database.write() as session:
+            if repeated:  # the last try may have committed just as its connection broke
+                lock_phase(session, phase_id)
+                if session.get(Submission, upload_id):
+                    return submission_view(session, caller, upload_id)
             submission = admission.admit(session, caller, phase_id, upload_id, received, key)
             return submission_view(session, caller, submission.id)
 
@@ -81,12 +89,27 @@ async def receive_submission(
             uploads.discard_upload(session, upload_id, write_failed=write_failed)
 
     try:
-        return await _in_turn(commit, await _receive(request, runtime, store_part))
+        return await _outlasting_outages(commit, await _receive(request, runtime, store_part))
     except Exception as error:
         await _in_turn(discard, isinstance(error, StoreUnavailable))
         raise
     finally:
         keeper.cancel()
+
+
+async def _outlasting_outages(commit: Callable[[Received, bool], T], received: Received) -> T:
+    """A whole upload waits for the database, since sending it again could miss a deadline."""
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type(OUTAGES),
+        wait=wait_random(1, 3),
+        stop=stop_after_delay(_LONGEST_OUTAGE_SECONDS),
+        reraise=True,
+    )
+
+    async def once() -> T:
+        return await _in_turn(commit, received, retrying.statistics["attempt_number"] > 1)
+
+    return await retrying(once)
 
 
 def _least_bytes(request: Request) -> int:
@@ -104,7 +127,7 @@ async def _keep_until_swept(runtime: Runtime, upload_id: str) -> None:
     with suppress(TimedOut):
         while True:
             await asyncio.sleep(runtime.settings.upload_idle_seconds / 2)
-            await _in_turn(keep)
+            await asyncio.wrap_future(_keeping_thread.submit(keep))
 
 
 async def _receive(request: Request, runtime: Runtime, store_part: StorePart) -> Received:

@@ -72,7 +72,7 @@ def request_proof(
         )
         link = f"{settings.public_url.rstrip('/')}/{purpose}/{secret}"
         body = f"{text}\n\n{link}\n\n{_CLOSING}"
-        send_mail(session, [email], subject, body, expires_at=expires_at)
+        send_mail(session, [email], subject, body, awaited=True, expires_at=expires_at)
 
 
 def find_proof(session: Session, purpose: str, secret: str) -> AddressProof:

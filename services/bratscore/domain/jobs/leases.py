@@ -15,6 +15,8 @@ from bratscore.platform.database.columns import new_id, utcnow
 from bratscore.tables.jobs import Job, WorkerSlot
 from bratscore.tables.submissions import Submission
 
+_BEFORE_ALL_TURNS = -1
+
 
 @dataclass(frozen=True)
 class Lease:
@@ -37,8 +39,10 @@ def enqueue(
     *,
     submission: Submission | None = None,
     evaluation_id: str | None = None,
+    team_id: str | None = None,
     background: bool = False,
     queue: str = SCORING_QUEUE,
+    first: bool = False,
     at_once: bool = False,
     last: bool = False,
     delay: timedelta = timedelta(0),
@@ -46,16 +50,21 @@ def enqueue(
     """Add a job for each payload.
 
     A team's jobs take consecutive turns from the turn now being served, so teams alternate
-    however much one of them has queued. A short job that ends a submission goes `at_once`, and one
-    that adds many more goes `last`, behind all that are there.
+    however much one of them has queued. The team is the submission's, or else `team_id`, and the
+    jobs of no team take turns as if they were one team's.
+
+    A short job that no team can ask for without limit goes `at_once`, into the turn being served.
+    That turn holds a job of every waiting team, so a letter that a person is waiting for goes
+    `first`, before all turns. A job that adds many more goes `last`, behind all that are there.
     """
-    team_id = submission.team_id if submission else None
+    team_id = submission.team_id if submission else team_id
     among = {"queue": queue, "background": background, "team_id": team_id}
     serving, own_last = session.execute(_turns(), among).one()
-    first_turn = serving if own_last is None or at_once else max(serving, own_last + 1)
+    first_turn = serving if own_last is None else max(serving, own_last + 1)
     if last:
         peers = select(func.max(Job.turn)).where(Job.queue == queue, Job.background == background)
         first_turn = (session.scalar(peers) or 0) + 1
+    shared_turn = _BEFORE_ALL_TURNS if first else serving if at_once else None
     session.add_all(
         Job(
             kind=kind,
@@ -65,7 +74,7 @@ def enqueue(
             submission_id=submission.id if submission else None,
             evaluation_id=evaluation_id,
             background=background,
-            turn=first_turn + offset,
+            turn=first_turn + offset if shared_turn is None else shared_turn,
             not_before=utcnow() + delay,
         )
         for offset, payload in enumerate(payloads)
@@ -80,7 +89,9 @@ def _turns() -> Select[int, int | None]:
     peers = (Job.queue == bindparam("queue"), Job.background == bindparam("background"))
     team_id = bindparam("team_id", type_=Text)
     own = (Job.team_id == team_id) | (Job.team_id.is_(None) & team_id.is_(None))
-    serving = select(func.min(Job.turn)).where(*peers, Job.attempts == 0)
+    serving = select(func.min(Job.turn)).where(
+        *peers, Job.attempts == 0, Job.turn > _BEFORE_ALL_TURNS
+    )
     own_last = select(func.max(Job.turn)).where(*peers, own)
     return select(func.coalesce(serving.scalar_subquery(), 0), own_last.scalar_subquery())
 

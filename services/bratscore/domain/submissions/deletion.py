@@ -41,7 +41,8 @@ def delete_unprotected(
     deleted = [each for each in stored if each.id not in reasons]
     for submission in deleted:
         submission.upload_deleted_at = utcnow()
-    enqueue(session, "discard", [{"prefix": upload_prefix(each.id)} for each in deleted])
+    prefixes = [{"prefix": upload_prefix(each.id)} for each in deleted]
+    enqueue(session, "discard", prefixes, at_once=True)
     kept = {each.id: reasons[each.id] for each in stored if each.id in reasons}
     return [each.id for each in deleted], kept
 

@@ -126,7 +126,7 @@ def end_evaluation(
         submission.finished_at = utcnow()
     if awaited or status is not Status.FAILED or submission.status == Status.FAILED:
         if status != submission.status and status is not Status.CANCELLED:
-            enqueue(session, "mail", [{"submission": submission.id}])
+            enqueue(session, "mail", [{"submission": submission.id}], at_once=True)
         submission.status, submission.evaluation_id = status, evaluation.id
     log.info("ending as %s", status)
 
@@ -135,5 +135,5 @@ def _close(session: Session, evaluation: Evaluation, status: Status) -> None:
     """Deleting the jobs also voids the work of whoever still holds one."""
     session.execute(delete(Job).where(Job.evaluation_id == evaluation.id))
     if evaluation.status == Status.RUNNING:
-        enqueue(session, "discard", [{"prefix": packs_prefix(evaluation.id)}])
+        enqueue(session, "discard", [{"prefix": packs_prefix(evaluation.id)}], at_once=True)
     evaluation.status, evaluation.finished_at = status, utcnow()

@@ -51,10 +51,12 @@ def keep_upload(session: Session, settings: Settings, upload_id: str) -> None:
         raise stalled()
 
 
-def _take(session: Session, upload_id: str) -> bool:
-    """Deleting the row decides between keeping the bytes and discarding them: only one can win."""
-    taken = delete(Upload).where(Upload.id == upload_id).returning(Upload.id)
-    return session.scalar(taken) is not None
+def _take(session: Session, upload_id: str) -> str | None:
+    """Deleting the row decides between keeping the bytes and discarding them: only one can win.
+
+    The winner gets the id of the upload's team.
+    """
+    return session.scalar(delete(Upload).where(Upload.id == upload_id).returning(Upload.team_id))
 
 
 def adopt_upload(session: Session, upload_id: str) -> None:
@@ -68,10 +70,11 @@ def discard_upload(session: Session, upload_id: str, *, write_failed: bool = Fal
 
     One that was discarded already is discarded again, since a slow write may have ended after that.
     """
-    _take(session, upload_id)
+    team_id = _take(session, upload_id)
     if session.get(Submission, upload_id) is None:
         payloads = [{"prefix": upload_prefix(upload_id)}]
-        enqueue(session, "discard", payloads)
+        # A team can break off any number of uploads, so these jobs take its own turns.
+        enqueue(session, "discard", payloads, team_id=team_id)
         if write_failed:  # a store can still carry out a write that we gave up waiting for
             enqueue(session, "discard", payloads, delay=_LATE_WRITE)
 
