@@ -28,6 +28,8 @@ def check_answers(service, release):
     assert ranking.text == answers["ranking_csv"]
     board = users["a"].board("mets")
     assert sorted(row["team"] for row in board["rows"]) == answers["board_teams"]
+    use = users["organizer"].ok("GET", "/storage")
+    assert sum(each["uploads"] for each in use) == len(users["organizer"].ok("GET", "/submissions"))
     team, me = users["a"].ok("GET", "/challenges/mets/team"), users["a"].ok("GET", "/me")
     assert (team["team"], team["lead"], team["enrolment"]) == (me["team"], me["email"], "approved")
 

@@ -7,7 +7,20 @@ from datetime import timedelta
 from random import Random
 
 import numpy as np
-from sqlalchemy import JSON, Column, LargeBinary, MetaData, Table, Text, event, insert, select, true
+from sqlalchemy import (
+    JSON,
+    Column,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    event,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+)
 
 from bratscore.domain.accounts.tokens import hash_secret, new_secret
 from bratscore.platform.database.columns import UtcTime, new_id
@@ -17,6 +30,7 @@ from bratscore.tables.challenges import Phase
 from bratscore.tables.evaluations import Evaluation
 from bratscore.tables.leaderboard import LeaderboardRow
 from bratscore.tables.submissions import Submission
+from bratscore.tables.totals import TeamStorage
 from scoring_core.inputs.tables import write_csv
 from scoring_core.ranking.entries import RankedValues
 
@@ -46,33 +60,38 @@ class Member:
 def add_crowd(runtime, submission_id, teams, submissions):
     """Add teams that share the copies evenly, with random scores, and return their members."""
     random, members = Random(0), [_new_member() for _ in range(teams)]
-    with runtime.database.write() as session:
-        _add_accounts(session, members)
+    with runtime.database.read() as session:
         original = session.get_one(Submission, submission_id)
         result = session.get_one(LeaderboardRow, original.evaluation_id)
         columns, values = result.means, RankedValues.unpack(result.ranked_values)
-        noise = np.random.default_rng(0)
-        copies = []
-        for number in range(submissions):
-            member = members[number % teams]
-            member.submissions.append(new_id())
-            member.evaluations.append(new_id())
-            copies.append(
-                {
-                    "submission_id": member.submissions[-1],
-                    "evaluation_id": member.evaluations[-1],
-                    "team_id": member.team_id,
-                    "arrived_at": original.arrived_at - timedelta(minutes=number + 1),
-                    "means": {name: random.random() for name in columns},
-                    "ranked_values": _varied(values, noise).pack(),
-                }
-            )
+    # This takes longer than PostgreSQL lets a transaction stand idle.
+    noise = np.random.default_rng(0)
+    copies = []
+    for number in range(submissions):
+        member = members[number % teams]
+        member.submissions.append(new_id())
+        member.evaluations.append(new_id())
+        copies.append(
+            {
+                "submission_id": member.submissions[-1],
+                "evaluation_id": member.evaluations[-1],
+                "team_id": member.team_id,
+                "arrived_at": original.arrived_at - timedelta(minutes=number + 1),
+                "means": {name: random.random() for name in columns},
+                "ranked_values": _varied(values, noise).pack(),
+            }
+        )
+    with runtime.database.write() as session:
+        _add_accounts(session, members)
         _COPIES.create(session.connection())
         session.execute(insert(_COPIES), copies)
         own = _COPIES.c
         _copy(session, Submission.id, original.id, id=own.submission_id)
         _copy(session, Evaluation.id, original.evaluation_id, id=own.evaluation_id)
         _copy(session, LeaderboardRow.evaluation_id, original.evaluation_id)
+        sums = select(literal(original.phase_id), own.team_id, func.count())
+        sums = sums.add_columns(func.count() * original.size_bytes).group_by(own.team_id)
+        session.execute(insert(TeamStorage).from_select(TeamStorage.__table__.c.keys(), sums))
         _COPIES.drop(session.connection())
         mark_stale(session.connection(), Phase.id == original.phase_id)
     return members

@@ -5,13 +5,14 @@ import secrets
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, BackgroundTasks, Header, Request, Response
 
 from bratscore.api.dependencies import CurrentRuntime
 from bratscore.api.metrics import render_metrics
 from bratscore.api.readiness import Readiness
 from bratscore.contract.operations import PROXY_HEADER, ReadinessView
 from bratscore.contract.problems import NotFound, Unauthenticated
+from bratscore.domain.operations.totals import count_again, current_totals
 
 router = APIRouter(tags=["Operations"])
 
@@ -52,12 +53,19 @@ async def readiness(request: Request, response: Response, runtime: CurrentRuntim
 
 
 @router.get("/metrics", include_in_schema=False)
-def metrics(runtime: CurrentRuntime, authorization: Annotated[str, Header()] = "") -> Response:
+def metrics(
+    runtime: CurrentRuntime,
+    afterwards: BackgroundTasks,
+    authorization: Annotated[str, Header()] = "",
+) -> Response:
     token = runtime.settings.metrics_token.get_secret_value()
     if not token:
         raise NotFound("page: BRATSCORE_METRICS_TOKEN is not set")
     scheme, _, given = authorization.partition(" ")
     if scheme.lower() != "bearer" or not secrets.compare_digest(given.encode(), token.encode()):
         raise Unauthenticated("metrics-token", "Send BRATSCORE_METRICS_TOKEN as a bearer token.")
+    totals, are_old = current_totals(runtime.database)
+    if are_old:
+        afterwards.add_task(count_again, runtime.database)
     with runtime.database.read() as session:
-        return Response(render_metrics(session), media_type=_PROMETHEUS_TEXT)
+        return Response(render_metrics(session, totals), media_type=_PROMETHEUS_TEXT)

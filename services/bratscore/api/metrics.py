@@ -14,16 +14,16 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from bratscore.domain.operations.queue import open_failures
+from bratscore.domain.operations.totals import Totals
 from bratscore.platform.broker import SCORING_QUEUE
 from bratscore.platform.database.columns import utcnow
-from bratscore.tables.evaluations import Evaluation
 from bratscore.tables.jobs import Job, WorkerSlot
-from bratscore.tables.submissions import Status, Submission
 
 
 @dataclass
 class _Metrics(Collector):
     session: Session
+    totals: Totals
 
     def collect(self) -> Iterator[Metric]:
         yield from self._queues()
@@ -48,19 +48,10 @@ class _Metrics(Collector):
         return dict(self.session.execute(counts).all())
 
     def _results(self) -> Iterator[Metric]:
-        counts = select(Submission.status, func.count()).group_by(Submission.status)
-        found = dict(self.session.execute(counts).all())
-        by_status = {status.value: found.get(status, 0) for status in Status}
-        yield _gauge("submissions", "Submissions by status.", "status", by_status)
-        cases, failures = self.session.execute(
-            select(
-                func.coalesce(func.sum(Evaluation.cases_done), 0),
-                func.count().filter(Evaluation.status == Status.FAILED),
-            )
-        ).one()
+        yield _gauge("submissions", "Submissions by status.", "status", self.totals.submissions)
         unretried = self.session.scalar(open_failures().with_only_columns(func.count())) or 0
-        yield CounterMetricFamily("bratscore_cases", "Cases scored or reused.", cases)
-        yield CounterMetricFamily("bratscore_failures", "Scorings given up.", failures)
+        yield CounterMetricFamily("bratscore_cases", "Cases scored or reused.", self.totals.cases)
+        yield CounterMetricFamily("bratscore_failures", "Scorings given up.", self.totals.failures)
         yield GaugeMetricFamily("bratscore_open_failures", "Failures not retried.", unretried)
 
 
@@ -71,6 +62,6 @@ def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> 
     return gauge
 
 
-def render_metrics(session: Session) -> bytes:
+def render_metrics(session: Session, totals: Totals) -> bytes:
     """All metrics, in Prometheus's text format."""
-    return generate_latest(_Metrics(session))
+    return generate_latest(_Metrics(session, totals))

@@ -51,11 +51,12 @@ class StoredUpload(View):
 
 
 class Deletion(View):
-    """What is deleted or, in a dry run, would be. The counts are whole, even if a list is cut."""
+    """What is deleted or, in a dry run, would be."""
 
     dry_run: bool
     count: int
     size_bytes: int
     kept_count: int
+    more: bool = Field(description="A pruning selects further uploads, which the counts leave out.")
     uploads: list[StoredUpload] = Field(description=f"The first {LISTED_UPLOADS:,}.")
     kept: list[StoredUpload] = Field(description="Those that were asked for but must stay.")

@@ -16,6 +16,7 @@ from bratscore.tables import (
     rankings,
     site,
     submissions,
+    totals,
 )
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "rankings",
     "site",
     "submissions",
+    "totals",
 ]
 
 metadata = Base.metadata

@@ -13,9 +13,10 @@ class Team(Base):
     id: Mapped[Id]
     name: Mapped[str]
     name_key: Mapped[str] = mapped_column(unique=True)  # folded, so that no two names look alike
-    created_by: Mapped[str]
+    created_by: Mapped[str] = mapped_column(index=True)
     created_at: Mapped[CreatedAt]
-    registered_in: Mapped[str | None]  # the challenge for which a participant created it
+    # The challenge for which a participant created it.
+    registered_in: Mapped[str | None] = mapped_column(index=True)
 
     default_members: Mapped[list["User"]] = relationship(back_populates="team")
     memberships: Mapped[list["Membership"]] = relationship(viewonly=True)
@@ -102,8 +103,8 @@ class Invitation(Base):
 
     id: Mapped[Id]
     secret_sha256: Mapped[str] = mapped_column(unique=True)
-    email: Mapped[str]
-    team_id: Mapped[str | None] = mapped_column(ForeignKey("teams.id"))
+    email: Mapped[str] = mapped_column(index=True)
+    team_id: Mapped[str | None] = mapped_column(ForeignKey("teams.id"), index=True)
     challenge: Mapped[str | None]  # where they join the team; with None, wherever it takes part
     organizer_of: Mapped[str | None] = mapped_column(ForeignKey("challenges.slug"))
     site_organizer: Mapped[bool]

@@ -2,7 +2,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from bratscore.contract.challenge_file import EntryRule, Feedback, PhaseDefinition, Quota
@@ -117,6 +117,7 @@ class PhaseVersion(Base):
 
 class Enrolment(Base):
     __tablename__ = "enrolments"
+    __table_args__ = (Index(None, "challenge_slug", "status"), Index(None, "team_id"))
 
     challenge_slug: Mapped[str] = mapped_column(ForeignKey("challenges.slug"), primary_key=True)
     team_id: Mapped[str] = mapped_column(ForeignKey("teams.id"), primary_key=True)

@@ -36,6 +36,7 @@ class StoredBoard(Base):
     build_id: Mapped[str]  # new for each build
     version: Mapped[int]
     is_large: Mapped[bool]  # so a job builds it, and no request
+    changes_included: Mapped[int] = mapped_column(server_default="0")  # by all builds so far
     job_queued_at: Mapped[datetime | None]
     content: Mapped[bytes]  # a `Board` as JSON, whose hash is the board's revision
 

@@ -25,6 +25,7 @@ class Ranking(Base):
     published_at: Mapped[datetime | None]
     progress: Mapped[dict[str, Any] | None]  # RankingProgress, until a job has made it ready
     error: Mapped[str | None]  # why the job failed
+    change_count: Mapped[int | None]  # of the phase, just before the entries were chosen
     # These two are None for a ranking that 0.1.0 made.
     follows_rule: Mapped[bool | None]  # every team has the rank that the phase's rule gives it
     identical: Mapped[list[Any] | None]  # groups of teams whose predictions are the same

@@ -45,7 +45,7 @@ class Submission(Base):
     id: Mapped[Id]
     phase_id: Mapped[str] = mapped_column(ForeignKey("phases.id"))
     team_id: Mapped[str] = mapped_column(ForeignKey("teams.id"))
-    submitted_by: Mapped[str]
+    submitted_by: Mapped[str] = mapped_column(index=True)
     idempotency_key: Mapped[str | None]
     filename: Mapped[str]
     name: Mapped[str] = mapped_column(default="")

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
+from bratscore.domain.leaderboard.stored import catch_up_boards
 from bratscore.domain.submissions.deletion import expire_uploads
 from bratscore.platform.runtime import OUTAGES, Runtime
 from bratscore.platform.scratch import remove_abandoned
@@ -12,6 +13,7 @@ from bratscore.worker.sweeper import anything_to_mend, discard_abandoned, sweep,
 
 _SWEEP_SECONDS = 1.0
 _HOST_SECONDS = 5.0
+_BOARD_SECONDS = 60.0
 _EXPIRY_SECONDS = 3600.0
 
 log = logging.getLogger(__name__)
@@ -26,6 +28,7 @@ def start_housekeeping(slot: Slot) -> None:
         (slot.work_while_broker_is_away, _SWEEP_SECONDS),
         (lambda: _mend(slot), _SWEEP_SECONDS),
         (lambda: _tend_host(runtime), _HOST_SECONDS),
+        (lambda: catch_up_boards(runtime.database), _BOARD_SECONDS),
         (lambda: expire_uploads(runtime.database), _EXPIRY_SECONDS),
     ):
         threading.Thread(target=_repeat, args=(chore, seconds, slot.closed), daemon=True).start()

@@ -7,6 +7,7 @@ from bratscore.worker.analysis import make_analysis
 from bratscore.worker.announcements import queue_letters
 from bratscore.worker.batch import score_batch
 from bratscore.worker.discard import discard
+from bratscore.worker.finals import queue_finals
 from bratscore.worker.finish import finish
 from bratscore.worker.letters import send_letter
 from bratscore.worker.mail import mail_team
@@ -29,6 +30,7 @@ HANDLERS: dict[str, Callable[[Attempt], None]] = {
     "announce": queue_letters,
     "letter": send_letter,
     "run": run_entry,
+    "finals": queue_finals,
     "board": build_board,
     "ranking": make_preview,
     "analysis": make_analysis,

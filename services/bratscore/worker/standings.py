@@ -1,8 +1,10 @@
 """The jobs that order a large phase's teams: its board, and the preview of its ranking."""
 
+from bratscore.contract.problems import Conflict
 from bratscore.domain.jobs.attempt import Attempt
 from bratscore.domain.leaderboard import stored
 from bratscore.domain.rankings.computing import compute_preview, record_preview
+from bratscore.domain.rankings.previews import check_entries
 from bratscore.tables.rankings import Ranking
 from bratscore.worker.progress import STEP_SECONDS, progress_in
 from scoring_core.findings import Refused
@@ -23,8 +25,11 @@ def make_preview(attempt: Attempt) -> None:
     with attempt.runtime.database.read() as session:
         ranking = session.get_one(Ranking, ranking_id)
     try:
+        if attempt.lease.payload.get("unchecked"):
+            progress("choosing the entries", 0)
+            check_entries(attempt.runtime, ranking)
         preview = compute_preview(attempt.runtime, ranking, progress)
-    except Refused as refusal:
+    except (Conflict, Refused) as refusal:
         with attempt.complete() as session:
             session.get_one(Ranking, ranking_id).error = str(refusal)
         return

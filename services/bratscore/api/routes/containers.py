@@ -71,8 +71,16 @@ def get_final_runs(db: Db, caller: CurrentCaller, name: PhaseInPath, pager: Page
 
 @router.post(f"{PHASE}/final-runs", status_code=202)
 def start_final_runs(
-    db: Db, caller: CurrentCaller, name: PhaseInPath, request: FinalsRequest | None = None
+    db: Db,
+    caller: CurrentCaller,
+    name: PhaseInPath,
+    pager: Paged,
+    request: FinalsRequest | None = None,
 ) -> FinalsView:
-    """Organizers only: runs each final entry that has not been run on the hidden cases."""
+    """Organizers only: runs each final entry that has not been run on the hidden cases.
+
+    The answer is that of `GET`.
+    """
     with db.write() as session:
-        return finals.start_finals(session, caller, name, request or FinalsRequest())
+        finals.start_finals(session, caller, name, request or FinalsRequest())
+    return get_final_runs(db, caller, name, pager)

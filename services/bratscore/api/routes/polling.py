@@ -10,9 +10,8 @@ from bratscore.api.dependencies import WITH_TOKEN, sender_of
 from bratscore.api.responses import revalidated
 from bratscore.api.waiting import WaitSeconds, watcher_of
 from bratscore.contract.submissions import SubmissionView
-from bratscore.domain.submissions.views import submission_view
+from bratscore.domain.submissions.answers import Answer, answer_poll
 from bratscore.platform.database.engine import Database
-from bratscore.tables.submissions import UNFINISHED
 
 router = APIRouter(tags=["Submissions"])
 
@@ -27,15 +26,15 @@ async def get_submission(request: Request, submission_id: str, wait: WaitSeconds
     database: Database = request.app.state.runtime.database
     sender = await sender_of(request)
 
-    async def look() -> SubmissionView:
-        read = partial(submission_view, sender=sender, submission_id=submission_id)
+    async def look() -> Answer:
+        read = partial(answer_poll, sender=sender, submission_id=submission_id)
         return await asyncio.get_running_loop().run_in_executor(_THREADS, database.glance, read)
 
-    view = await look()
-    if wait and view.status in UNFINISHED:
+    answer = await look()
+    if wait and not answer.ended:
         await watcher_of(request).until_ended(request, submission_id, wait)
-        view = await look()
-    response = revalidated(request, view)
-    if view.status in UNFINISHED:
+        answer = await look()
+    response = revalidated(request, answer.body)
+    if not answer.ended:
         response.headers["Retry-After"] = POLL_SECONDS
     return response

@@ -102,7 +102,8 @@ def _print_deletion(deletion: dict[str, Any], as_json: bool) -> None:
     if listed := _with_sizes([*deletion["uploads"], *deletion["kept"]]):
         print_records(listed, "submission phase team status arrived_at size kept_because")
     verb = "Would delete" if deletion["dry_run"] else "Deleting"
+    more = " More are selected than are counted here, and go too unless they must stay."
     return print_line(
         f"{verb}: {deletion['count']:,} ({format_size(deletion['size_bytes'])})."
-        f" Kept: {deletion['kept_count']:,}."
+        f" Kept: {deletion['kept_count']:,}.{more if deletion['more'] else ''}"
     )

@@ -14,11 +14,13 @@ SENIORITY = (Membership.is_lead.desc(), Membership.created_at, Membership.user_i
 def is_member(challenge: Challenge, team_ids: Select[str] | list[str]) -> ColumnElement[bool]:
     """Whether a user is in one of the teams in this challenge, by the rule of `Caller.team_in`."""
     in_scope = select(Membership.user_id).where(Membership.scope == challenge.scope)
-    member: ColumnElement[bool] = User.id.in_(in_scope.where(Membership.team_id.in_(team_ids)))
-    if challenge.enrolment == "all":
-        placed = in_scope.where(Membership.user_id == User.id).exists()
-        member |= User.team_id.in_(team_ids) & ~User.self_registered & ~placed
-    return member
+    members = in_scope.where(Membership.team_id.in_(team_ids))
+    if challenge.enrolment != "all":
+        return User.id.in_(members)
+    user = aliased(User)
+    placed = in_scope.where(Membership.user_id == user.id).exists()
+    by_default = select(user.id).where(user.team_id.in_(team_ids), ~user.self_registered, ~placed)
+    return User.id.in_(members.union(by_default))  # with OR, the database would read every user
 
 
 def members_of(challenge: Challenge, team_id: str) -> Select[User]:

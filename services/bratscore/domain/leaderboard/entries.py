@@ -27,6 +27,7 @@ from bratscore.tables.leaderboard import LeaderboardRow
 from bratscore.tables.papers import Paper
 from bratscore.tables.rankings import Ranking
 from bratscore.tables.submissions import FinalEntry, Status, Submission
+from bratscore.tables.totals import TeamStorage
 from scoring_core.findings import Severity
 
 # The submission has a result under some version. An image that only passed its rehearsal has none.
@@ -104,6 +105,27 @@ def choose_entries(
     if phase.entry == "best":
         return [_best(session, phase, version, own) for own in teams]
     return [own[0] for own in teams]
+
+
+def teams_with_candidate(
+    phase: Phase, version: PhaseVersion, among: ColumnElement[bool], after: str = ""
+) -> Select[str, str]:
+    """The `id` and `name_key` of each team for which `choose_entries` gives an entry.
+
+    They come in the order of their keys, from the first one beyond `after`.
+    """
+    # The teams are sorted first, so that a limit also limits how many are looked into.
+    teams = (
+        select(Team.id, Team.name_key)
+        .join(TeamStorage)
+        .where(TeamStorage.phase_id == phase.id, Team.name_key > after)
+        .order_by(Team.name_key)
+        .subquery()
+    )
+    own = _candidates(phase, version, None).where(among, Submission.team_id == teams.c.id)
+    # Unlike EXISTS, this cannot be planned as a join, which would read all submissions.
+    first = own.with_only_columns(Submission.id).order_by(None).limit(1).correlate(teams)
+    return select(teams).where(first.scalar_subquery().is_not(None)).order_by(teams.c.name_key)
 
 
 def counting_entries(
@@ -190,12 +212,13 @@ def published_results(session: Session, phase: Phase) -> Mapping[str, str]:
     if phase.published_version is None:
         return {}
     ranking_id = session.scalar(_last_published(phase).with_only_columns(Ranking.id))
-    return _ranked_results(session, ranking_id) if ranking_id else {}
+    return ranked_results(session, ranking_id) if ranking_id else {}
 
 
 # A published ranking never changes, and reading all its entries for each poll would be slow.
-@cached(LRUCache(maxsize=16), key=lambda session, ranking_id: ranking_id, lock=threading.Lock())
-def _ranked_results(session: Session, ranking_id: str) -> Mapping[str, str]:
+@cached(LRUCache(maxsize=64), key=lambda session, ranking_id: ranking_id, lock=threading.Lock())
+def ranked_results(session: Session, ranking_id: str) -> Mapping[str, str]:
+    """By submission id, the id of each evaluation in a ranking that is published."""
     entries = session.get_one(Ranking, ranking_id).entries
     return {entry["submission_id"]: entry["evaluation_id"] for entry in entries}
 

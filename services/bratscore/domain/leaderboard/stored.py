@@ -7,21 +7,23 @@ as soon as it is scored. A large one is built by a job, and the last one is serv
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, exists, or_, select, update
+from sqlalchemy import delete, exists, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from bratscore.contract.leaderboard import Board
 from bratscore.domain.jobs.leases import enqueue
 from bratscore.domain.leaderboard.building import live_board
 from bratscore.platform.database.columns import new_id, utcnow
-from bratscore.platform.database.engine import among, insert_new
+from bratscore.platform.database.engine import Database, among, insert_new, take_turns
 from bratscore.platform.runtime import Runtime
+from bratscore.tables.jobs import Job
 from bratscore.tables.leaderboard import BoardChange, StoredBoard
 from scoring_core.ranking.options import Method
 
 # The largest board that a request builds.
 _MOST_TEAMS = 300
 _MOST_VALUES = 1_500_000
+MOST_CHANGES_UNSEEN = 500
 
 _GATHERING = timedelta(seconds=3)  # results that come within this time share one job
 _JOB_OVERDUE = timedelta(minutes=5)  # after which a job counts as lost, and another is queued
@@ -72,8 +74,9 @@ def store(session: Session, built: Built) -> None:
         session.execute(unchanged.values(values))
     no_job = update(StoredBoard).where(own).values(job_queued_at=None)
     if session.scalar(no_job.returning(StoredBoard.build_id)) == values["build_id"]:
-        included = among(session, BoardChange.id, built.change_ids)
-        session.execute(delete(BoardChange).where(included))
+        included = delete(BoardChange).where(among(session, BoardChange.id, built.change_ids))
+        total = StoredBoard.changes_included + session.connection().execute(included).rowcount
+        session.execute(update(StoredBoard).where(own).values(changes_included=total))
     if session.scalar(select(exists().where(BoardChange.phase_id == built.phase_id))):
         queue_build(session, built.phase_id)
 
@@ -93,3 +96,19 @@ def queue_build(session: Session, phase_id: str) -> None:
     )
     if session.scalar(wanted.values(job_queued_at=utcnow()).returning(StoredBoard.phase_id)):
         enqueue(session, "board", [{"phase": phase_id}], at_once=True, delay=_GATHERING)
+
+
+def catch_up_boards(database: Database) -> None:
+    """Have a job build each board that has had many changes while nobody asked for it.
+
+    Otherwise a board could grow large unseen, as a test phase's does, and a request would build it.
+    """
+    with_job = select(Job.payload["phase"].as_string()).where(Job.kind == "board")
+    behind = select(BoardChange.phase_id).group_by(BoardChange.phase_id)
+    with database.read() as session:
+        phase_ids = set(session.scalars(behind.having(func.count() > MOST_CHANGES_UNSEEN)))
+    if phase_ids:
+        with database.write() as session:
+            take_turns(session, "boards")
+            without_job = phase_ids - set(session.scalars(with_job))
+            enqueue(session, "board", [{"phase": each} for each in without_job], at_once=True)

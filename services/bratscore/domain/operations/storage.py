@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import Select, func, select
+from sqlalchemy import Row, Select, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from bratscore.contract.storage import (
@@ -33,8 +33,10 @@ from bratscore.tables.accounts import Team
 from bratscore.tables.challenges import Phase
 from bratscore.tables.papers import Paper
 from bratscore.tables.submissions import Submission, Upload
+from bratscore.tables.totals import TeamStorage
 
-_TEAMS_AT_A_TIME = 500
+_LISTED_TEAMS = 100
+_UploadRow = Row[*tuple[Any, ...]]
 
 
 class PruneChunk(BaseModel):
@@ -70,17 +72,18 @@ def use_by_team(
     """The teams that have an upload stored in the challenge, the largest first."""
     caller.require_organizer(challenge)
     find_challenge(session, caller, challenge)
-    query = _use_by(Team.name).join(Submission.team).where(Phase.challenge_slug == challenge)
+    query = _use_by(Team.name).join(Team, Team.id == TeamStorage.team_id)
+    query = query.where(Phase.challenge_slug == challenge)
     return [StorageUse.model_validate(row) for row in session.execute(page.of(query))]
 
 
 def _use_by(name: InstrumentedAttribute[str]) -> Select[str, int, int]:
-    size_bytes = func.sum(Submission.size_bytes).label("size_bytes")
+    size_bytes = func.sum(TeamStorage.size_bytes).label("size_bytes")
     return (
-        select(name.label("name"), func.count().label("uploads"), size_bytes)
-        .select_from(Submission)
-        .join(Submission.phase)
-        .where(IS_STORED)
+        select(name.label("name"), func.sum(TeamStorage.uploads).label("uploads"), size_bytes)
+        .select_from(TeamStorage)
+        .join(Phase)
+        .where(TeamStorage.uploads > 0)
         .group_by(name)
         .order_by(size_bytes.desc(), name)
     )
@@ -89,7 +92,8 @@ def _use_by(name: InstrumentedAttribute[str]) -> Select[str, int, int]:
 def prune(database: Database, caller: Caller, challenge: str, pruning: Pruning) -> Deletion:
     """Say what the request selects and, unless it is a dry run, start the jobs that delete it.
 
-    The jobs check each upload again, so one that has become an entry meanwhile stays.
+    Of a large selection it judges only the first part. The jobs check each upload for themselves,
+    so one that has become an entry meanwhile stays.
     """
     caller.require_organizer(challenge)
     with database.read() as session:
@@ -104,18 +108,28 @@ def prune(database: Database, caller: Caller, challenge: str, pruning: Pruning) 
         chunks = {
             each: PruneChunk.model_validate({"phase_id": each.id} | chosen) for each in phases
         }
-        found = [
-            upload
-            for phase, chunk in chunks.items()
-            for upload in _judged(session, phase, chunk.uploads())
-        ]
-    deletion = _deletion(found, pruning.dry_run)
-    if deletion.count and not pruning.dry_run:
+        found, more = list[StoredUpload](), False
+        for phase, chunk in chunks.items():
+            rows, has_more = _first_part(session, chunk)
+            found += _judged(session, phase, rows)
+            more |= has_more
+    deletion = _deletion(found, pruning.dry_run, more=more)
+    if (deletion.count or more) and not pruning.dry_run:
         with database.write() as session:
             enqueue(session, "prune", [each.model_dump(mode="json") for each in chunks.values()])
-            details = pruning.model_dump(exclude={"dry_run"}) | {"uploads": deletion.count}
+            details = pruning.model_dump(exclude={"dry_run"})
+            details |= {"uploads": deletion.count, "more": more}
             record(session, caller, "uploads.pruned", challenge, **details)
     return deletion
+
+
+def _first_part(session: Session, chunk: PruneChunk) -> tuple[list[_UploadRow], bool]:
+    """The uploads that are listed, and whether more follow. Judging one reads all of its team's."""
+    by_team = chunk.uploads().order_by(None).order_by(Submission.team_id, Submission.arrived_at)
+    rows = session.execute(by_team.limit(LISTED_UPLOADS + 1)).all()
+    team_ids = list(dict.fromkeys(row.team_id for row in rows))[:_LISTED_TEAMS]
+    listed = [row for row in rows[:LISTED_UPLOADS] if row.team_id in team_ids]
+    return listed, len(listed) < len(rows)
 
 
 def prune_chunk(session: Session, chunk: PruneChunk) -> None:
@@ -132,7 +146,8 @@ def erase(session: Session, caller: Caller, challenge: str, erasure: Erasure) ->
     caller.require_organizer(challenge)
     team, found = find_team(session, erasure.team), list[StoredUpload]()
     for phase in find_challenge(session, caller, challenge).phases:
-        own = list(_judged(session, phase, _uploads(phase.id, team.id), erasing=True))
+        rows = session.execute(_uploads(phase.id, team.id)).all()
+        own = list(_judged(session, phase, rows, erasing=True))
         if not erasure.dry_run:
             submission_ids = [each.submission for each in own]
             _, kept = delete_unprotected(session, phase.id, submission_ids, erasing=True)
@@ -170,20 +185,16 @@ def _uploads(phase_id: str, team_id: str | None) -> Select[*tuple[Any, ...]]:
 
 
 def _judged(
-    session: Session, phase: Phase, uploads: Select[*tuple[Any, ...]], *, erasing: bool = False
+    session: Session, phase: Phase, rows: Sequence[_UploadRow], *, erasing: bool = False
 ) -> Iterator[StoredUpload]:
     """The uploads, oldest first, each with the reason why it must stay if there is one."""
-    rows = session.execute(uploads.order_by(None).order_by(Submission.arrived_at)).all()
-    team_ids, reasons = list({row.team_id for row in rows}), dict[str, str]()
-    for start in range(0, len(team_ids), _TEAMS_AT_A_TIME):
-        some = team_ids[start : start + _TEAMS_AT_A_TIME]
-        reasons |= protected_uploads(session, phase, some, erasing=erasing)
-    for row in rows:
+    reasons = protected_uploads(session, phase, {row.team_id for row in rows}, erasing=erasing)
+    for row in sorted(rows, key=lambda row: row.arrived_at):
         judged = {"phase": phase.slug, "kept_because": reasons.get(row.submission)}
         yield StoredUpload.model_validate(row._asdict() | judged)
 
 
-def _deletion(found: Sequence[StoredUpload], dry_run: bool) -> Deletion:
+def _deletion(found: Sequence[StoredUpload], dry_run: bool, *, more: bool = False) -> Deletion:
     going = [each for each in found if not each.kept_because]
     kept = [each for each in found if each.kept_because]
     return Deletion(
@@ -191,6 +202,7 @@ def _deletion(found: Sequence[StoredUpload], dry_run: bool) -> Deletion:
         count=len(going),
         size_bytes=sum(each.size_bytes for each in going),
         kept_count=len(kept),
+        more=more,
         uploads=going[:LISTED_UPLOADS],
         kept=kept[:LISTED_UPLOADS],
     )

@@ -1,6 +1,5 @@
 """The entries that a ranking rests on."""
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from bratscore.contract.problems import Conflict
@@ -14,32 +13,35 @@ from bratscore.domain.leaderboard.entries import (
     counting_entries,
     entries_without_result,
 )
-from bratscore.domain.versions.rescoring import is_queueing
+from bratscore.domain.versions.rescoring import is_scoring
 from bratscore.tables.challenges import Phase, PhaseVersion
-from bratscore.tables.evaluations import Evaluation
-from bratscore.tables.submissions import UNFINISHED, Submission
 
 
-def settled_rows(session: Session, phase: Phase) -> tuple[PhaseVersion, list[Entry]]:
-    """The latest version and the entries to rank.
+def settled_entries(session: Session, phase: Phase) -> list[Entry]:
+    """The entries to rank, under the latest version.
 
     Raises `Conflict` while scoring that is under way could still change them, or if there are none.
     """
     require_finals_run(session, phase)
-    in_phase = Submission.phase_id == phase.id
-    unfinished = select(Evaluation).join(Evaluation.submission).where(in_phase)
-    if is_queueing(session, phase) or session.scalar(
-        select(unfinished.where(Evaluation.status.in_(UNFINISHED)).exists())
-    ):
+    require_nothing_unscored(session, phase)
+    return complete_entries(session, phase, version_of(session, phase, phase.latest_version))
+
+
+def require_nothing_unscored(session: Session, phase: Phase) -> None:
+    """Refuse while any of the phase's submissions is being scored or rescored."""
+    if is_scoring(session, phase):
         raise Conflict("still-scoring", "Submissions are still being scored. Try again shortly.")
-    version = version_of(session, phase, phase.latest_version)
+
+
+def complete_entries(session: Session, phase: Phase, version: PhaseVersion) -> list[Entry]:
+    """The entries to rank. Raises `Conflict` if one lacks its result, or if there are none."""
     _require_every_entry(session, phase, version)
     rows, without_paper = counting_entries(session, phase, version)
     if without_paper and not rows:
         raise Conflict("nothing-to-rank", "No team with an entry has sent its paper.")
     if not rows:
         raise Conflict("nothing-to-rank", "No team has a scored submission.")
-    return version, rows
+    return rows
 
 
 def _require_every_entry(session: Session, phase: Phase, version: PhaseVersion) -> None:

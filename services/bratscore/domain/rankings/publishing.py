@@ -5,12 +5,14 @@ from sqlalchemy.orm import Session
 from bratscore.contract.problems import Conflict
 from bratscore.contract.rankings import Publication, RankingView
 from bratscore.domain.access.caller import Caller
-from bratscore.domain.access.phases import lock_phase
+from bratscore.domain.access.phases import lock_phase, version_of
 from bratscore.domain.audit.log import record
+from bratscore.domain.leaderboard.changes import change_count
 from bratscore.domain.leaderboard.entries import shown_baselines
 from bratscore.domain.rankings.access import find_ranking, ranking_view, require_ready
-from bratscore.domain.rankings.entries import settled_rows
+from bratscore.domain.rankings.entries import require_nothing_unscored, settled_entries
 from bratscore.platform.database.columns import utcnow
+from bratscore.tables.challenges import Phase
 from bratscore.tables.rankings import Ranking
 
 
@@ -24,11 +26,47 @@ def publish(
     """
     ranking = find_ranking(session, caller, ranking_id)
     caller.require_organizer(ranking.phase.challenge_slug)
+    if ranking.published_at:
+        return ranking_view(caller, ranking)
+    # Uploads wait for the lock, so the slow part of the check comes before it.
+    checked_at = _require_publishable(session, ranking, ranking.phase, ranking.change_count)
     phase = lock_phase(session, ranking.phase_id)
     session.refresh(ranking, ["published_at"])
     if ranking.published_at:
         return ranking_view(caller, ranking)
+    _require_publishable(session, ranking, phase, checked_at)
+    _require_rule(ranking)
+    if ranking.identical:
+        _decide_on_identical(session, caller, ranking, decision)
+    version = version_of(session, phase, phase.latest_version)
+    baselines = shown_baselines(session, phase, version)
+    ranking.baselines = [each.model_dump(mode="json") for each in baselines]
+    ranking.published_at = utcnow()
+    phase.published_version = version.number
+    record(session, caller, "ranking.published", phase.challenge_slug, ranking=ranking.id)
+    return ranking_view(caller, ranking)
+
+
+def _require_publishable(
+    session: Session, ranking: Ranking, phase: Phase, checked_at: int | None
+) -> int | None:
+    """Returns the phase's `change_count`, at which the ranking's entries are the current ones.
+
+    They are known to have been so at `checked_at`, and are chosen again only after a change.
+    """
     require_ready(ranking)
+    _require_closed(phase)
+    changes = change_count(session, phase)
+    if changes is not None and changes == checked_at:
+        require_nothing_unscored(session, phase)
+        return changes
+    current = {entry.evaluation_id for entry in settled_entries(session, phase)}
+    if current != {entry["evaluation_id"] for entry in ranking.entries}:
+        raise Conflict("preview-outdated", "The entries have changed since. Make a new preview.")
+    return changes
+
+
+def _require_closed(phase: Phase) -> None:
     # A ranking holds exact scores, which these phases hide for as long as a team can answer them.
     hides_scores = phase.is_test or phase.is_guarded
     closed_by_publishing = phase.is_test and phase.published_version is not None
@@ -40,18 +78,6 @@ def publish(
     if hides_scores and phase.rules.closes and utcnow() <= phase.rules.closes:
         detail = f"Teams may submit until {phase.rules.closes.isoformat()}."
         raise Conflict("phase-open", detail, retry_at=phase.rules.closes)
-    version, rows = settled_rows(session, phase)
-    if {row.evaluation_id for row in rows} != {each["evaluation_id"] for each in ranking.entries}:
-        raise Conflict("preview-outdated", "The entries have changed since. Make a new preview.")
-    _require_rule(ranking)
-    if ranking.identical:
-        _decide_on_identical(session, caller, ranking, decision)
-    baselines = shown_baselines(session, phase, version)
-    ranking.baselines = [each.model_dump(mode="json") for each in baselines]
-    ranking.published_at = utcnow()
-    phase.published_version = version.number
-    record(session, caller, "ranking.published", phase.challenge_slug, ranking=ranking.id)
-    return ranking_view(caller, ranking)
 
 
 def _require_rule(ranking: Ranking) -> None:

@@ -1,14 +1,19 @@
 """The list of a phase's submissions as a CSV file."""
 
 from collections.abc import Iterator
-from itertools import count
+from typing import Any
 
-from bratscore.contract.submissions import SubmissionBrief
+from pydantic_core import to_jsonable_python
+from sqlalchemy import Row, Select, tuple_
+from sqlalchemy.orm import Session
+
 from bratscore.domain.access.caller import Caller
-from bratscore.domain.access.phases import PhaseName
-from bratscore.domain.submissions.views import list_submissions
+from bratscore.domain.access.phases import PhaseName, find_phase, follows_published
+from bratscore.domain.submissions.access import visible_submissions
+from bratscore.domain.submissions.views import shown_status
 from bratscore.platform.database.engine import Database
-from bratscore.platform.database.paging import Page
+from bratscore.tables.accounts import Team
+from bratscore.tables.submissions import Status, Submission
 from scoring_core.inputs.tables import write_csv
 
 _COLUMNS = (
@@ -23,20 +28,35 @@ def submissions_csv(database: Database, caller: Caller, name: PhaseName) -> Iter
 
     It reads a page at a time, so a slow download holds no connection to the database.
     """
+    visible = visible_submissions(caller)
+    with database.read() as session:
+        phase = find_phase(session, caller, name)
+    columns = (Team.name.label(c) if c == "team" else getattr(Submission, c) for c in _COLUMNS)
+    query = (
+        visible.with_only_columns(*columns)
+        .join_from(Submission, Team)
+        .where(Submission.phase_id == phase.id)
+        .order_by(Submission.arrived_at.desc(), Submission.id.desc())
+        .limit(_PAGE_ROWS)
+    )
 
-    def read(offset: int) -> list[SubmissionBrief]:
+    def cells(session: Session, row: Row[*tuple[Any, ...]]) -> list[Any]:
+        *others, status = row
+        if status != Status.SCORED and follows_published(phase, caller):  # one team's few
+            status = shown_status(session, caller, session.get_one(Submission, row.id))
+        return [*others, status]
+
+    def read(page: Select[*tuple[Any, ...]]) -> list[list[Any]]:
         with database.read() as session:
-            return list_submissions(session, caller, name, Page(_PAGE_ROWS, offset))
+            return [cells(session, row) for row in session.execute(page).all()]
 
-    def chunks(page: list[SubmissionBrief]) -> Iterator[bytes]:
+    def chunks(rows: list[list[Any]]) -> Iterator[bytes]:
         yield write_csv([_COLUMNS])
-        written: set[str] = set()  # a new arrival shifts the pages
-        for offset in count(_PAGE_ROWS, _PAGE_ROWS):
-            rows = (each.model_dump(mode="json") for each in page if each.id not in written)
-            yield write_csv([row[column] for column in _COLUMNS] for row in rows)
-            if len(page) < _PAGE_ROWS:
-                return
-            written.update(each.id for each in page)
-            page = read(offset)
+        yield write_csv(to_jsonable_python(rows))
+        while len(rows) == _PAGE_ROWS:
+            last = dict(zip(_COLUMNS, rows[-1], strict=True))
+            order = tuple_(Submission.arrived_at, Submission.id)
+            rows = read(query.where(order < (last["arrived_at"], last["id"])))
+            yield write_csv(to_jsonable_python(rows))
 
-    return chunks(read(0))
+    return chunks(read(query))

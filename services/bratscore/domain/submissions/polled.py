@@ -30,6 +30,7 @@ class Polled(NamedTuple):
     final: bool  # whether its team picked it
     workers: int | None  # the live processes of its queue, unless it has ended
     place: int | None  # in that queue while it waits, where 1 is next
+    rows_hash: int  # of all that was read, apart from the caller
 
 
 def _constant(text: str) -> ColumnElement[str]:
@@ -89,4 +90,4 @@ def find_polled(session: Session, sender: Sender, submission_id: str) -> Polled:
     vars(evaluation)["version"] = version_snapshot(session, evaluation.version_id)
     if submission.is_image and submission.status in UNFINISHED:
         workers, place = plain_rows(session, _AT_THE_RUNNER, wanted)[0]
-    return Polled(caller, submission, evaluation, final, workers, place)
+    return Polled(caller, submission, evaluation, final, workers, place, hash(tuple(row)))

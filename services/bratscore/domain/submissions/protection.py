@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from bratscore.domain.access.phases import phase_state, version_of
@@ -13,6 +13,7 @@ from bratscore.domain.leaderboard.entries import (
     SCORED,
     choose_entries,
     of_barred_team,
+    ranked_results,
 )
 from bratscore.platform.database.columns import utcnow
 from bratscore.tables.challenges import Phase
@@ -43,7 +44,7 @@ def protected_uploads(
         protect(session.scalars(scored).all(), "its team is out, and could be taken back")
         baselines = own.where(Submission.team_id == phase.id, SCORED)
         protect(session.scalars(baselines).all(), "it is one of the phase's baselines")
-        protect(_published_entries(session, phase), "a published ranking rests on it")
+        protect(_published_entries(session, phase, own), "a published ranking rests on it")
     if not (erasing and _is_finished(phase)):
         if phase.is_guarded:
             steps = own.where(~barred, HAD_RESULT, Submission.status != Status.CANCELLED)
@@ -77,8 +78,9 @@ def _entries(session: Session, phase: Phase, team_ids: Collection[str]) -> set[s
     return {entry.submission_id for entry in entries}
 
 
-def _published_entries(session: Session, phase: Phase) -> set[str]:
-    published = select(Ranking.entries).where(
+def _published_entries(session: Session, phase: Phase, own: Select[str]) -> set[str]:
+    published = select(Ranking.id).where(
         Ranking.phase_id == phase.id, Ranking.published_at.is_not(None)
     )
-    return {entry["submission_id"] for entries in session.scalars(published) for entry in entries}
+    rankings = [ranked_results(session, each) for each in session.scalars(published).all()]
+    return {each for each in session.scalars(own) if any(each in ranked for ranked in rankings)}

@@ -25,7 +25,7 @@ from bratscore.domain.submissions.access import (
     visible_submissions,
 )
 from bratscore.domain.submissions.feedback import shown_summaries
-from bratscore.domain.submissions.polled import find_polled
+from bratscore.domain.submissions.polled import Polled, find_polled
 from bratscore.domain.submissions.results import FULL
 from bratscore.domain.submissions.standing import (
     describe_entry,
@@ -65,7 +65,7 @@ _BEFORE_HIDDEN_RUN = {
 }
 
 
-def _shown_status(session: Session, caller: Caller, submission: Submission) -> Status:
+def shown_status(session: Session, caller: Caller, submission: Submission) -> Status:
     """A published result stands for its team, whatever an unpublished version makes of it."""
     ended_otherwise = submission.status in (Status.INVALID, Status.CANCELLED)
     as_published = ended_otherwise and follows_published(submission.phase, caller)
@@ -121,7 +121,7 @@ def list_submissions(
     rows = session.execute(shown).all()
     entry_ids = entry_ids_for(session, (each for each, _ in rows))
     briefs = (
-        _brief(each, _shown_status(session, caller, each), final=final, stands=each.id in entry_ids)
+        _brief(each, shown_status(session, caller, each), final=final, stands=each.id in entry_ids)
         for each, final in rows
     )
     return [SubmissionBrief(**fields) for fields in briefs]
@@ -129,8 +129,13 @@ def list_submissions(
 
 def submission_view(session: Session, sender: Sender, submission_id: str) -> SubmissionView:
     """A submission's status and findings, and as much of its scores as the caller may see."""
-    caller, submission, latest, final, workers, place = find_polled(session, sender, submission_id)
-    status = _shown_status(session, caller, submission)
+    return view_of(session, find_polled(session, sender, submission_id))
+
+
+def view_of(session: Session, polled: Polled) -> SubmissionView:
+    """As `submission_view`, for a submission that has been found."""
+    caller, submission, latest, final, workers, place, _ = polled
+    status = shown_status(session, caller, submission)
     shown = None
     if status is Status.SCORED:
         shown = shown_evaluation(session, caller, submission, latest)

@@ -26,6 +26,7 @@ from bratscore.tables.evaluations import Evaluation
 from bratscore.tables.jobs import Job
 from bratscore.tables.leaderboard import LeaderboardRow
 from bratscore.tables.submissions import UNFINISHED, Status, Submission
+from bratscore.tables.totals import TeamStorage
 
 CHUNK_SIZE = 100  # submissions, or teams while their entries are queued
 
@@ -52,12 +53,14 @@ def start_rescoring(session: Session, phase: Phase, version: PhaseVersion) -> in
         switch_if_rescored(session, phase.id)
         return 0
     queue_chunk(session, Chunk(phase_id=phase.id, version=version.number))
-    if phase.rules.containers:  # of images, only those that have run leave an output to score
-        in_phase = in_phase.where(exists().where(Run.submission_id == Submission.id, Run.hidden))
-    # Each of these two counts has an index, which a single count of the rest would not have.
     count = in_phase.with_only_columns(func.count())
-    cancelled = count.where(Submission.status == Status.CANCELLED)
-    return session.scalar(select(count.scalar_subquery() - cancelled.scalar_subquery())) or 0
+    is_cancelled = Submission.status == Status.CANCELLED
+    if phase.rules.containers:  # of images, only those that have run leave an output to score
+        have_run = Submission.id.in_(select(Run.submission_id).where(Run.hidden))
+        return session.scalar(count.where(have_run, ~is_cancelled)) or 0
+    stored = select(func.sum(TeamStorage.uploads)).where(TeamStorage.phase_id == phase.id)
+    cancelled = count.where(is_cancelled, Submission.upload_deleted_at.is_(None))
+    return int(session.scalar(select(stored.scalar_subquery() - cancelled.scalar_subquery())) or 0)
 
 
 def queue_chunk(session: Session, chunk: Chunk) -> None:
@@ -107,6 +110,15 @@ def is_queueing(session: Session, phase: Phase) -> bool:
     """Whether a new version has yet to reach some of the phase's submissions."""
     own = exists().where(Job.kind == "rescore", Job.payload["phase_id"].as_string() == phase.id)
     return bool(session.scalar(select(own)))
+
+
+def is_scoring(session: Session, phase: Phase) -> bool:
+    """Whether any of the phase's submissions is being scored, or waits for that."""
+    versions = select(PhaseVersion.id).where(PhaseVersion.phase_id == phase.id)
+    under_way = exists().where(
+        Evaluation.version_id.in_(versions), Evaluation.status.in_(UNFINISHED)
+    )
+    return is_queueing(session, phase) or bool(session.scalar(select(under_way)))
 
 
 def is_rescored(session: Session, phase: Phase) -> bool:

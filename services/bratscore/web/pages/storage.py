@@ -51,6 +51,7 @@ def _outcome(visit: Visit, challenge: str, deletion: Deletion) -> Response:
     if deletion.dry_run:
         return _teams(visit, challenge, deletion)
     notice = f"Uploads being deleted: {deletion.count:,}. Kept: {deletion.kept_count:,}."
+    notice += " More follow." if deletion.more else ""
     return visit.redirect(f"{_STORAGE}/{challenge}", notice)
 
 
