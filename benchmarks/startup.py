@@ -60,13 +60,19 @@ def _client(report: Report, pairs: list[Pair], rounds: int) -> None:
     with Service(scratch("service"), workers=1) as service:
         challenge, team = service.challenge(references, "2026-goat"), service.team()
         team.submit(challenge, zipped(predictions))
+        (ready := scratch("ready") / "predictions.zip").write_bytes(zipped(predictions))
         words = ("--help", "whoami", "challenges", "status", "results", "leaderboard")
         commands: dict[str, list[object]] = {word: [*BRATSCORE, word] for word in words}
-        login = {"BRATSCORE_SERVER": service.url, "BRATSCORE_TOKEN": team.token}
-        seconds = _time([commands | {"imports": _importing("httpx, typer")}] * rounds, login)
-    for word in words:
-        ratio, detail = _compare(seconds[word], seconds["imports"])
-        report.at_most(f"`{word}` against importing httpx and Typer", ratio, 1.5, 1.2, detail)
+        # With a key, only the first call gives the worker something to do beside the timing.
+        commands["submit --no-check"] = [*BRATSCORE, "submit", ready, "--no-check", "--key", "once"]
+        organizing = {"admin submissions": [*BRATSCORE, "admin", "submissions"]}
+        for user, own in ((team, commands), (service.organizer, organizing)):
+            login = {"BRATSCORE_SERVER": service.url, "BRATSCORE_TOKEN": user.token}
+            seconds = _time([{**own, "imports": _importing("httpx, typer")}] * rounds, login)
+            for name in own:
+                ratio, detail = _compare(seconds[name], seconds["imports"])
+                label = f"`{name}` against importing httpx and Typer"
+                report.at_most(label, ratio, 1.5, 1.2, detail)
 
 
 def _importing(modules: str) -> list[object]:

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 import httpx
@@ -42,14 +41,22 @@ class RetryPolicy:
 
     def run(self, attempt: Callable[[], T]) -> T:
         """The result of the first try that succeeds. Raises the error of the last one."""
-        if self.seconds <= 0:  # A command that only looks then starts without Tenacity.
+        try:
             return attempt()
-        from tenacity import Retrying, retry_if_exception
+        except Exception as error:
+            if self.seconds <= 0 or not may_pass(error):
+                raise
+            first_errors = [error]
+        from tenacity import Retrying, retry_if_exception  # Most commands never need it.
 
-        first_failure = cache(time.monotonic)
+        deadline = time.monotonic() + self.seconds
+
+        def go_on() -> T:
+            if first_errors:  # Tenacity must see the first failure too, to pause after it.
+                raise first_errors.pop()
+            return attempt()
 
         def too_late(state: "RetryCallState") -> bool:
-            deadline = first_failure() + self.seconds
             return time.monotonic() + state.upcoming_sleep > deadline
 
         return Retrying(
@@ -59,7 +66,7 @@ class RetryPolicy:
             before_sleep=self._announce,
             sleep=time.sleep,
             reraise=True,
-        )(attempt)
+        )(go_on)
 
     def _announce(self, state: "RetryCallState") -> None:
         cause = str(_error(state)).rstrip(".") or "The connection broke"

@@ -9,7 +9,7 @@ from tests.support.service import zipped
 CHECKED = """
 import sys
 from bratscore.cli.main import main
-slow = {"numpy", "pydantic", "pydantic_core", "rich.console", "scoring_core.inputs", "yaml"}
+slow = {"numpy", "pydantic_core", "rich.console", "scoring_core.inputs", "tenacity", "yaml"}
 for command in sys.argv[1:]:
     sys.argv = ["bratscore", *command.split("|")]
     try:
