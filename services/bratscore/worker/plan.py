@@ -26,6 +26,7 @@ from bratscore.tables.evaluations import Evaluation
 from bratscore.tables.jobs import Job
 from bratscore.tables.submissions import Status
 from bratscore.worker.batch import queue_next, score_one
+from bratscore.worker.finish import finish
 from bratscore.worker.predictions import open_predictions
 from bratscore.worker.stored_cases import MAX_BATCH_BYTES, Batch, BatchCase, Locator, hashes_of
 from scoring_core.findings import Refused
@@ -39,7 +40,8 @@ _MIN_BATCH_CASES = 5  # below this, a job costs more than sharing it saves
 def plan(attempt: Attempt) -> None:
     """Do a `plan` job: pair the files with the cases, and queue batches of those not yet scored.
 
-    An archive that cannot be opened ends the evaluation as invalid.
+    An archive that cannot be opened ends the evaluation as invalid. A resubmission with few changes
+    is scored and finished here, since further jobs would take longer than its cases do.
     """
     runtime, evaluation_id = attempt.runtime, attempt.lease.evaluation_id
     with attempt.fenced() as session:
@@ -90,6 +92,8 @@ class _Planner:
     unqueued: list[Batch] = field(default_factory=list)
     outcomes: dict[str, CaseOutcome] = field(default_factory=dict)  # of cases settled here
     _due_at: float = math.inf
+    _takes_shortcut: bool = False
+    _has_batches: bool = False
 
     def add(self, cases: Sequence[CaseFiles], archive: Parts) -> dict[str, OutcomeKeys]:
         """Goes in the archive's order, so that a batch's files lie together."""
@@ -114,8 +118,10 @@ class _Planner:
         return {case.id: keys[case.id] for case in cases}
 
     def complete(self, plan: Plan) -> None:
+        """Record the plan, and queue what is left. After a shortcut that left nothing, finish."""
         attempt = self.attempt
-        with attempt.complete() as session:
+        finishes = self._takes_shortcut and not self._has_batches
+        with attempt.fenced() if finishes else attempt.complete() as session:
             handed_over = session.scalars(select(Job.payload).where(_batch_jobs(attempt))).all()
             left = sum(len(each["cases"]) for each in handed_over)
             left += sum(len(batch.cases) for batch in self.unqueued)
@@ -124,7 +130,10 @@ class _Planner:
             evaluation.plan = plan.model_dump(mode="json")
             evaluation.cases_total = sum(map(len, plan.cases.values()))
             evaluation.cases_done = evaluation.cases_total - left
-            queue_next(session, attempt, evaluation, self.unqueued)
+            if not finishes:
+                queue_next(session, attempt, evaluation, self.unqueued)
+        if finishes:
+            finish(attempt)
 
     @property
     def _batch_cases(self) -> int:
@@ -134,10 +143,25 @@ class _Planner:
         with self.attempt.runtime.database.read() as session:
             known = known_cases(session, self.team_id, {each.case.id: each.keys for each in cases})
         to_do = [each for each in cases if each.case.id not in known]
+        # A repeated attempt takes no shortcut, so that a failing case ends up in a job of its own.
+        if is_last and len(to_do) < len(known) and self.attempt.lease.attempt == 1:
+            self._takes_shortcut = True
+            to_do = self._score_until_due(to_do)
         for group in _groups(to_do, self._batch_cases, self.workers if is_last else 1):
             if self._is_due():
                 self._hand_over()
             self.unqueued.append(self._batch(group, archive))
+            self._has_batches = True
+
+    def _score_until_due(self, cases: list[_Hashed]) -> list[_Hashed]:
+        """Returns the cases that are left when other workers and teams have waited long enough."""
+        until = time.monotonic() + _HAND_OVER_SECONDS
+        for done, (case, _, keys) in enumerate(cases):
+            if time.monotonic() > until:
+                return cases[done:]
+            outcome = score_one(self.attempt, self.loaded_version, case)
+            self.outcomes[keys.of(outcome)] = outcome
+        return []
 
     def _batch(self, group: list[_Hashed], archive: Parts) -> Batch:
         self.attempt.step(f"making the batch that starts with case {group[0].case.id}")
