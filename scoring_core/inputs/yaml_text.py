@@ -20,6 +20,11 @@ def load_text(content: bytes, max_bytes: int) -> Any:
         raise ValueError(str(error)) from error
 
 
+def load_trusted_text(content: bytes) -> Any:
+    """As `load_text`, for the package's own files. It checks nothing, and takes far less time."""
+    return yaml.load(content, _QuickTextLoader)
+
+
 class _TextLoader(yaml.SafeLoader):
     """Leaves scalars as text for the model to convert: YAML 1.1 misreads `no`, `010` and `1:30`."""
 
@@ -35,6 +40,11 @@ class _TextLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} twice", key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+# PyYAML's wheels include libyaml, whose messages say too little for files that people write.
+class _QuickTextLoader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    yaml_implicit_resolvers = _TextLoader.yaml_implicit_resolvers
 
 
 def _refuse_tricks(event: Any, open_anchors: list[str | None]) -> None:

@@ -98,7 +98,9 @@ def build_scheme(definition: Mapping[str, Any], file: str = "scheme") -> Scheme[
 
 @cache
 def _read_bundled(name: str) -> dict[str, Any]:
-    return read_yaml(_BUNDLED / f"{name}.yaml")
+    from scoring_core.inputs.yaml_text import load_trusted_text  # The client's models need no YAML.
+
+    return dict(load_trusted_text((_BUNDLED / f"{name}.yaml").read_bytes()))
 
 
 def _with_base(definition: Mapping[str, Any], file: str) -> dict[str, Any]:

@@ -2,6 +2,8 @@ import pytest
 
 from scoring_core.findings import Refused
 from scoring_core.inputs.documents import Document, read_yaml, validate
+from scoring_core.inputs.yaml_text import load_trusted_text
+from tests.support.needs import ROOT
 
 
 class Phase(Document):
@@ -59,3 +61,10 @@ def test_a_mistake_is_named(tmp_path, content, cause):
         load(tmp_path, content)
     assert cause in str(refusal.value)
     assert str(tmp_path) not in str(refusal.value)
+
+
+def test_the_quick_loader_reads_each_bundled_scheme_as_the_careful_one_does():
+    paths = list((ROOT / "scoring_core/schemes/bundled").glob("*.yaml"))
+    assert paths
+    for path in paths:
+        assert load_trusted_text(path.read_bytes()) == read_yaml(path), path.name
