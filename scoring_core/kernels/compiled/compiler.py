@@ -85,8 +85,3 @@ def main(kernels: Sequence[str]) -> None:
         # Later kernels tend to be the larger, and no core should wait long for the last one.
         object_files = list(pool.map(_object_file, reversed(names)))[::-1]
     print("\n" + " ".join(each.hex() for each in object_files), flush=True)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
-    os._exit(0)  # The caller is waiting, and nothing here needs to be tidied up.

@@ -15,7 +15,14 @@ from scoring_core.kernels.compiled import machine
 _KERNELS = Path(__file__).parents[1]
 _PACKAGE = _KERNELS.parent
 _SHIPPED = _KERNELS / "compiled" / "shipped"  # Only a wheel has it: scripts/build_backend.py.
-_COMPILER = "scoring_core.kernels.compiled.compiler"
+# The search path is set after Python's start-up, which in pip's build environment edits it.
+_COMPILER = """
+import os, sys
+sys.path[:] = sys.argv[1].split(os.pathsep)
+from scoring_core.kernels.compiled import compiler
+compiler.main(sys.argv[2:])
+os._exit(0)  # The caller is waiting, and nothing needs to be tidied up.
+"""
 _DIGEST_BYTES = 32
 
 
@@ -86,12 +93,12 @@ def _announce_compiling() -> None:
 def _compile(kernels: Sequence[str]) -> list[bytes]:
     """The compiler has its own process, so that its settings never touch the caller's Numba."""
     settings = {
-        "PYTHONPATH": os.pathsep.join(map(str, [*sys.path, _PACKAGE.parent])),
         "NUMBA_OPT": "0",  # The compiler optimises once, at the end.
         "NUMBA_DISABLE_JIT": "0",
         "OPENBLAS_NUM_THREADS": "1",
     }
-    command = [sys.executable, "-P", "-m", _COMPILER, *kernels]
+    search_path = os.pathsep.join(map(str, [*sys.path, _PACKAGE.parent]))
+    command = [sys.executable, "-P", "-c", _COMPILER, search_path, *kernels]
     done = subprocess.run(command, input=b"", capture_output=True, env=os.environ | settings)
     if done.returncode:
         errors = done.stderr.decode(errors="replace")

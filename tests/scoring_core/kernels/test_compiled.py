@@ -11,6 +11,7 @@ from llvmlite import binding as llvm
 from scoring_core.kernels import bricks, runs
 from scoring_core.kernels.compiled import machine
 from scoring_core.schemes import load_scheme
+from tests.support.needs import ROOT
 
 AFTER_WARMING = """
 import sys
@@ -52,8 +53,8 @@ def test_warming_up_loads_every_kernel_without_numba(name):
     subprocess.run([sys.executable, "-c", AFTER_WARMING, name], check=True)
 
 
-def start(cache):
-    environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache)}
+def start(cache, **variables):
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache), **variables}
     command = [sys.executable, "-c", IN_THREADS]
     return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
 
@@ -68,6 +69,14 @@ def compiles(process):
 def test_kernels_work_where_no_folder_is_writable(tmp_path):
     (tmp_path / "file").touch()  # Permissions would not stop a test that runs as root.
     assert compiles(start(tmp_path / "file" / "cache"))
+
+
+def test_the_compiler_finds_a_package_that_start_up_hides(tmp_path, monkeypatch):
+    """Pip's build environment does this to a checkout that is already installed as editable."""
+    hiding = f"import sys; sys.path[:] = [each for each in sys.path if each != {str(ROOT)!r}]"
+    (tmp_path / "sitecustomize.py").write_text(hiding)
+    monkeypatch.chdir(ROOT)
+    assert compiles(start(tmp_path / "cache", PYTHONPATH=str(tmp_path)))
 
 
 def test_an_empty_cache_is_filled_at_once_and_a_damaged_one_mended(tmp_path):
