@@ -1,11 +1,12 @@
 """Connecting to PostgreSQL, directly and through PgBouncer."""
 
 import os
+import time
 from urllib.parse import urlsplit
 
 import psycopg
 import pytest
-from sqlalchemy import func, literal, select
+from sqlalchemy import exc, func, literal, select
 
 from bratscore.platform.database.engine import Database
 from bratscore.platform.database.migrate import migrate
@@ -56,6 +57,20 @@ def test_the_service_works_through_pgbouncer(servers, pooled_url):
     with psycopg.connect(pooled_url) as neighbour:
         assert neighbour.execute("select count(*) from users").fetchone() == (16,)
         assert neighbour.execute(f"show {IDLE_LIMIT}").fetchone() == ("0",)
+
+
+def test_a_slow_read_outlasts_the_limit_on_idle_transactions(servers):
+    database = connect(servers, f"{servers.postgres_url}/postgres?options=-c{IDLE_LIMIT}%3D200")
+
+    def read_twice(session):
+        with session:
+            session.scalar(select(literal(1)))
+            time.sleep(0.6)
+            return session.scalar(select(literal(2)))
+
+    assert read_twice(database.read_slowly()) == 2
+    with pytest.raises(exc.DBAPIError):  # on the same connection, which has transactions again
+        read_twice(database.read())
 
 
 def test_the_options_of_a_url_are_kept_beside_our_limits(servers):

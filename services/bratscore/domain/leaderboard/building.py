@@ -35,7 +35,7 @@ from scoring_core.ranking.standings import Standing, place_by_values
 def live_board(runtime: Runtime, phase_id: str) -> tuple[Board, PhaseVersion]:
     """The board of the entries that stand now, and its version. Call it outside any session."""
     complete_values(runtime, phase_id)
-    with runtime.database.read() as session:
+    with runtime.database.read_slowly() as session:
         phase = session.get_one(Phase, phase_id)
         version = version_of(session, phase, phase.live_version)
         ranking = published_ranking(session, phase)

@@ -7,7 +7,7 @@ as soon as it is scored. A large one is built by a job, and the last one is serv
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, exists, func, or_, select, update
+from sqlalchemy import delete, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from bratscore.contract.leaderboard import Board
@@ -57,7 +57,7 @@ def build(runtime: Runtime, phase_id: str) -> Built:
 def store(session: Session, built: Built) -> None:
     """Store a built board, unless an overlapping build was stored first.
 
-    Changes that the board does not include stay marked, so that it is built again.
+    Changes that the board does not include stay marked, so the next request has it built again.
     """
     content = built.board.model_dump_json().encode()
     values = {
@@ -77,8 +77,6 @@ def store(session: Session, built: Built) -> None:
         included = delete(BoardChange).where(among(session, BoardChange.id, built.change_ids))
         total = StoredBoard.changes_included + session.connection().execute(included).rowcount
         session.execute(update(StoredBoard).where(own).values(changes_included=total))
-    if session.scalar(select(exists().where(BoardChange.phase_id == built.phase_id))):
-        queue_build(session, built.phase_id)
 
 
 def awaits_job(job_queued_at: datetime | None) -> bool:

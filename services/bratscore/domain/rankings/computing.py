@@ -45,7 +45,7 @@ def compute_preview(runtime: Runtime, ranking: Ranking, progress: Progress = unr
     from scoring_core.ranking.copies import fingerprint, identical_groups
     from scoring_core.ranking.run import export_arguments, rank_tasks, table_paths
 
-    with runtime.database.read() as session:
+    with runtime.database.read_slowly() as session:
         phase = session.get_one(Phase, ranking.phase_id)
         version = session.get_one(PhaseVersion, ranking.version_id)
         counting, without_paper = counting_entries(session, phase, version)

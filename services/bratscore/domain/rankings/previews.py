@@ -91,7 +91,7 @@ def _has_many_teams(session: Session, phase: Phase, version: PhaseVersion) -> bo
 def check_entries(runtime: Runtime, ranking: Ranking) -> None:
     """Raise the `Conflict` with which the request would have refused a smaller phase's entries."""
     complete_values(runtime, ranking.phase_id)
-    with runtime.database.read() as session:
+    with runtime.database.read_slowly() as session:
         phase = session.get_one(Phase, ranking.phase_id)
         require_finals_run(session, phase)
         complete_entries(session, phase, session.get_one(PhaseVersion, ranking.version_id))

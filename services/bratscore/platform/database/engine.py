@@ -127,6 +127,15 @@ class Database:
         """A session for reading, to be used in a `with` block. It never commits."""
         return Session(self.engine, expire_on_commit=False)
 
+    def read_slowly(self) -> Session:
+        """As `read`, for code that may compute for long between two statements.
+
+        PostgreSQL would end a transaction that stood idle for that long, so none is begun.
+        """
+        if self.engine.dialect.name != "postgresql":
+            return self.read()
+        return Session(self.engine.execution_options(isolation_level="AUTOCOMMIT"))
+
     def glance(self, look: Callable[[Session], T]) -> T:
         """Call a function that only reads, and that may be called twice.
 
