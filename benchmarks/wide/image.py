@@ -1,6 +1,7 @@
 """`check --image` on an entry that ends at once, so that its time is ours or the engine's."""
 
 import random
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,7 +16,7 @@ _MEGABYTES = 80
 _FILES_IN_A_MEGABYTE = 25  # about as many as in an installation of PyTorch
 _NAME = "bratscore-benchmark/entry"
 
-_LOADING = "docker load, run and rmi"
+_LOADING, _SAVING = "docker load, run and rmi", "docker save"
 _BY_NAME, _BY_ARCHIVE = "check --image NAME", "check --image ARCHIVE"
 
 
@@ -45,20 +46,27 @@ def _timer_at(scale: int) -> Iterator[Timer]:
         finally:
             run(docker(), "rmi", name)
 
+    def load_run_and_remove() -> None:
+        with loaded():
+            run(docker(), "run", "--rm", "--network=none", name, "true")
+
+    def save() -> None:
+        subprocess.run([docker(), "save", name], stdout=subprocess.DEVNULL, check=True)
+
     def timer(row: str) -> Timing:
         if row == _BY_ARCHIVE:
             return check(archive)
-        if row == _BY_NAME:
-            with loaded():
-                return check(name)
-        return timed(loaded()(lambda: run(docker(), "run", "--rm", "--network=none", name, "true")))
+        if row == _LOADING:
+            return timed(load_run_and_remove)
+        with loaded():
+            return check(name) if row == _BY_NAME else timed(save)
 
     yield timer
     archive.unlink()
 
 
 SECTION = Section(
-    f"A container image of {_MEGABYTES} MB.",
-    {_LOADING: None, _BY_ARCHIVE: _LOADING, _BY_NAME: _LOADING},
+    f"A container image of {_MEGABYTES} MB. One that is given by its name must be saved first.",
+    {_LOADING: None, _BY_ARCHIVE: _LOADING, _SAVING: None, _BY_NAME: _LOADING},
     _timer_at,
 )

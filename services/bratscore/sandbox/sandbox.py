@@ -5,6 +5,7 @@ no difference whether this process is in a container, or what owner the entry gi
 """
 
 import logging
+import math
 import re
 import threading
 import time
@@ -84,7 +85,7 @@ class Sandbox:
                 cleanup.callback(api.remove_container, container, v=True, force=True)
                 folders = [Member(f"{name}/", mode=0o1777) for name in self.image.absent_folders]
                 api.put_archive(container, "/", b"".join(write_tar(folders)))
-                started_at, started = datetime.now(UTC), time.monotonic()
+                started_at = datetime.now(UTC)
                 api.start(container)
             except APIError as error:
                 if _IMAGE_AT_FAULT.search(cause := str(error.explanation)):
@@ -97,14 +98,13 @@ class Sandbox:
             timer = partial(self._have_engine_kill, container, limit_seconds + _GRACE_SECONDS)
             threading.Thread(target=timer, daemon=True).start()
             killed_for = self._watch(container, deadline)
-            seconds = round(time.monotonic() - started, 1)
             ended = self._inspect(container, sized=False)
             killed_for = killed_for or self._limit_met(ended)
             status = ended["State"]["ExitCode"]
             findings = self._about_end(killed_for, status, limit_seconds)
             findings += collect(self._output(container), output, self.limits, self.tick)
             return Execution(
-                started_at, seconds, status, killed_for, self._log(container), findings
+                started_at, _seconds_run(ended), status, killed_for, self._log(container), findings
             )
 
     def _fill(self, volume: str, input_tar: Iterable[bytes]) -> None:
@@ -266,3 +266,9 @@ class Sandbox:
         """The end of both streams, which is where a crash says why."""
         printed: bytes = self.engine.api.logs(container)
         return printed[-MAX_LOG_BYTES:]
+
+
+def _seconds_run(ended: dict[str, Any]) -> float:
+    """By the engine's clock, since we may see the end only after measuring the disk."""
+    start, end = (datetime.fromisoformat(ended["State"][at]) for at in ("StartedAt", "FinishedAt"))
+    return max(math.ceil((end - start).total_seconds() * 10), 1) / 10

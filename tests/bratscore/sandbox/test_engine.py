@@ -4,6 +4,7 @@ import itertools
 import os
 import subprocess
 import sys
+import time
 import uuid
 from contextlib import closing
 
@@ -80,6 +81,23 @@ def test_the_engines_kill_is_seen_between_two_measurements_of_the_disk(
         ran = sandbox.run([], 2, tmp_path / "output.zip")
 
     assert (ran.killed_for, ran.exit_status) == ("time", 137)
+
+
+def test_a_run_is_not_charged_for_the_time_until_its_end_is_seen(engine, labels, tmp_path):
+    image, ended = image_of("true", tmp_path), []
+    running = {"label": f"{ATTEMPT_LABEL}={labels[ATTEMPT_LABEL]}", "status": "running"}
+
+    def see_the_end_late():
+        if not ended:
+            wait_for(lambda: not engine.api.containers(filters=running), what="the end")
+            ended.append(time.time())
+            time.sleep(0.5)
+
+    with engine.loaded(image, labels, nothing) as loaded_id:
+        sandbox = Sandbox(engine, image, loaded_id, labels, RUN_LIMITS, see_the_end_late)
+        ran = sandbox.run([], 60, tmp_path / "output.zip")
+
+    assert 0 < ran.seconds <= ended[0] - ran.started_at.timestamp() + 0.1
 
 
 def test_the_deadline_holds_after_the_runner_has_died(engine, labels, tmp_path):
