@@ -9,7 +9,7 @@ from bratscore.contract.accounts import Email, IssuedInvitation, Profile, TeamNa
 from bratscore.contract.base import Request, View
 from bratscore.contract.challenge_file import Registration, Slug
 from bratscore.contract.challenges import EnrolmentStatus, Verdict
-from bratscore.contract.sizes import MAX_AT_ONCE as MAX_AT_ONCE
+from bratscore.contract.sizes import MAX_AT_ONCE
 
 
 class Address(Request):

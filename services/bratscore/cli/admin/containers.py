@@ -113,10 +113,8 @@ def runs(
     server: Server = None,
 ) -> None:
     """List an image's runs, those on the hidden cases included, with their findings."""
-    from pydantic import TypeAdapter
-
     from bratscore.client.connection import route
-    from scoring_core.findings import FindingGroup
+    from bratscore.client.errors import parse_findings
 
     with connect(data, server) as connection:
         found = connection.json("GET", route("submissions", submission, "runs"))
@@ -125,6 +123,6 @@ def runs(
         for run in found:
             if run["findings"] or logs:
                 errors.print(f"{run['stage']}, {run['variant']}: {run['outcome']}")
-            print_findings(TypeAdapter(list[FindingGroup]).validate_python(run["findings"]))
+            print_findings(parse_findings(run["findings"]))
             if logs:
                 print_log(connection.request("GET", f"/runs/{run['id']}/log").text)

@@ -89,7 +89,7 @@ def delete_upload(
     """Delete the upload of one submission that is no entry. Its scores stay."""
     with organizing(data, server, as_json) as client:
         found = client.delete_upload(submission)
-    print_done(f"The upload of {found.id} is deleted.", found, as_json)
+        print_done(f"The upload of {found.id} is deleted.", found, as_json)
 
 
 def _with_sizes(records: list[dict[str, Any]]) -> list[dict[str, Any]]:

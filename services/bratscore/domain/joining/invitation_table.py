@@ -4,8 +4,9 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from bratscore.contract.accounts import Roles
-from bratscore.contract.joining import MAX_AT_ONCE, Invited
+from bratscore.contract.joining import Invited
 from bratscore.contract.problems import Conflict, Problem, TooLarge
+from bratscore.contract.sizes import MAX_AT_ONCE
 from bratscore.domain.access.caller import Caller
 from bratscore.domain.access.phases import find_challenge
 from bratscore.domain.accounts import memberships
