@@ -220,9 +220,10 @@ def labels_from_array(
     header = Header(grid, values.dtype)
     _, findings = place(header, None, name)
     collector, values = LabelCollector(allowed, header), values.reshape(shape)
+    is_turned = abs(values.strides[0]) > abs(values.strides[2]) and not values.flags.f_contiguous
     with np.errstate(all="ignore"):
-        if abs(values.strides[0]) > abs(values.strides[2]) and not values.flags.f_contiguous:
-            collector.add_runs(*encode_across(values))
+        if is_turned and (encoded := encode_across(values)):
+            collector.add_runs(*encoded)
         else:
             # Slices that do not lie whole in memory are copied, a few at a time.
             slices, is_whole = values.T, values.flags.f_contiguous

@@ -28,13 +28,15 @@ Bytes = NDArray[np.uint8]
 Layout = tuple[int, int, int]
 
 _PART_EDGES = 50_000
+_MAX_EDGES = 1_000_000  # All are held at once, and an MRI has one at nearly every voxel.
 _LOW_BITS = 0x7F7F_7F7F_7F7F_7F7F
 
 
-def encode_across(volume: NDArray[Any]) -> tuple[Runs, NDArray[Any]]:
+def encode_across(volume: NDArray[Any]) -> tuple[Runs, NDArray[Any]] | None:
     """The runs of a volume indexed (i, j, k) with the value of each, as an `Encoder` finds them.
 
     The volume is copied unless it is in C order. Both arrays are empty if all its values are 0.
+    The result is None if it has too many edges, which an `Encoder` takes in limited memory.
     """
     (depth, height, width), size = volume.shape, volume.itemsize
     data = bytes_of(volume)
@@ -43,6 +45,8 @@ def encode_across(volume: NDArray[Any]) -> tuple[Runs, NDArray[Any]]:
         part = np.empty(_PART_EDGES + height * width, np.int64)
         i, count = _list_edges(data, i, layout, part)
         parts.append(part[:count])
+        if sum(map(len, parts)) > _MAX_EDGES:
+            return None
     edges = np.concatenate(parts)
     edges.sort()
     bits = np.empty(len(edges), np.int64)

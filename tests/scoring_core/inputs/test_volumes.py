@@ -1,5 +1,6 @@
 import itertools
 import sys
+import tracemalloc
 
 import nibabel
 import numpy as np
@@ -76,6 +77,24 @@ def test_scattered_boxes_in_c_order_give_the_runs_of_fortran_order(dtype):
         )
         assert np.array_equal(read.runs, expected.runs)
         assert np.array_equal(read.labels, expected.labels)
+
+
+def test_a_speckled_map_in_c_order_is_read_whole():
+    labels = np.random.default_rng(8).integers(4, size=(130, 120, 110), dtype=np.uint8)
+    assert np.array_equal(labels_from_array(labels, (1, 2, 3)).full(), labels)
+
+
+def test_an_mri_in_c_order_is_refused_without_holding_a_run_for_each_voxel():
+    mri = np.random.default_rng(9).integers(900, size=(200, 200, 150), dtype=np.int16)
+    tracemalloc.start()
+    try:
+        with pytest.raises(Refused) as refusal:
+            labels_from_array(mri, (1, 2, 3))
+        _, peak_bytes = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert [each.code for each in refusal.value.findings] == ["label-intensities"]
+    assert peak_bytes < 8 * mri.size
 
 
 def test_an_empty_map_has_an_empty_box():
