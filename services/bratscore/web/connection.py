@@ -7,7 +7,7 @@ import asyncio
 import socket
 import struct
 import sys
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
@@ -26,8 +26,16 @@ class Connection(H11Protocol, asyncio.BufferedProtocol):
     Only then can the age of the waiting bytes be seen, because a read lets the sender go on.
     """
 
+    _answered_at = datetime.min.replace(tzinfo=UTC)
+
+    def on_response_complete(self) -> None:
+        # A sender can make its own request last for hours, so a wait behind one earns no time.
+        self._answered_at = utcnow()
+        super().on_response_complete()
+
     def get_buffer(self, sizehint: int) -> bytearray:
-        self._received_at = utcnow() - timedelta(milliseconds=self._waited_ms())
+        received_at = utcnow() - timedelta(milliseconds=self._waited_ms())
+        self._received_at = max(received_at, self._answered_at)
         self._buffer = bytearray(_READ_BYTES)
         return self._buffer
 

@@ -1,5 +1,6 @@
 """A deadline goes by when a request reached the machine, however late the API gets to read it."""
 
+import json
 import random
 import signal
 import socket
@@ -7,7 +8,8 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from http.client import HTTPResponse
 
 import httpx
 import pytest
@@ -59,3 +61,32 @@ def test_a_stalled_api_accepts_what_came_before_the_deadline_and_nothing_later(t
         statuses = [int(sender.recv(1000).split()[1]) for sender in senders]
 
     assert statuses == [202, 202, 403, 403]
+
+
+def test_waiting_behind_its_own_earlier_request_gains_an_upload_no_time(tmp_path, cases):
+    with Service(tmp_path, workers=0) as service:
+        challenge, team = service.challenge(cases.references), service.team()
+        queued = team.upload(challenge, cases.good).json()["id"]
+        poll = (
+            f"GET /api/v1/submissions/{queued}?wait=3 HTTP/1.1\r\nHost: localhost\r\n"
+            f"Authorization: Bearer {team.token}\r\n\r\n"
+        )
+        upload = upload_bytes(team, challenge, random.Random(0).randbytes(50_000))
+        with socket.create_connection(("127.0.0.1", service.port), 60) as sender:
+            # The server stops reading once a second request has begun behind the first.
+            for piece in (poll.encode(), upload[:1], upload[1:2], upload[2:-1000]):
+                sender.sendall(piece)
+                time.sleep(0.2)
+            assert answer_from(sender)["status"] == "queued"
+            time.sleep(0.5)
+            finished_at = datetime.now(UTC)
+            sender.sendall(upload[-1000:])
+            arrived_at = datetime.fromisoformat(answer_from(sender)["arrived_at"])
+
+    assert arrived_at > finished_at - timedelta(seconds=1)
+
+
+def answer_from(sender):
+    response = HTTPResponse(sender)
+    response.begin()
+    return json.load(response)
