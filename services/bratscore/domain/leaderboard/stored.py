@@ -97,16 +97,20 @@ def queue_build(session: Session, phase_id: str) -> None:
 
 
 def catch_up_boards(database: Database) -> None:
-    """Have a job build each board that has had many changes while nobody asked for it.
+    """Have a job build each large board that has changed, and any other after many changes.
 
-    Otherwise a board could grow large unseen, as a test phase's does, and a request would build it.
+    A request gets a large board as it was last built, so that must not be long ago. Another could
+    grow large unseen, as a test phase's does, and a request would build it.
     """
     with_job = select(Job.payload["phase"].as_string()).where(Job.kind == "board")
     behind = select(BoardChange.phase_id).group_by(BoardChange.phase_id)
+    is_large = BoardChange.phase_id.in_(select(StoredBoard.phase_id).where(StoredBoard.is_large))
+    due = behind.having(is_large | (func.count() > MOST_CHANGES_UNSEEN))
     with database.read() as session:
-        phase_ids = set(session.scalars(behind.having(func.count() > MOST_CHANGES_UNSEEN)))
+        phase_ids = set(session.scalars(due))
     if phase_ids:
         with database.write() as session:
             take_turns(session, "boards")
             without_job = phase_ids - set(session.scalars(with_job))
-            enqueue(session, "board", [{"phase": each} for each in without_job], at_once=True)
+            payloads = [{"phase": each} for each in without_job]
+            enqueue(session, "board", payloads, at_once=True, delay=_GATHERING)

@@ -107,3 +107,22 @@ def test_a_job_builds_a_board_that_has_changed_much_unseen(deployed, entered, mo
     monkeypatch.setattr(stored, "MOST_CHANGES_UNSEEN", 3)
     stored.catch_up_boards(database)
     assert wait_for(board).changes_included > 3
+
+
+def test_a_large_board_takes_in_one_change_although_nobody_asks(deployed, entered):
+    challenge, team, earlier = entered
+    database = deployed.runtime.database
+    assert team.board(challenge)["teams"] == 2
+    with database.write() as session:
+        phase_id = session.get_one(Submission, earlier).phase_id
+        session.get_one(StoredBoard, phase_id).is_large = True
+    decision = {"team": team.team, "status": "disqualified", "reason": "Two accounts."}
+    deployed.organizer.ok("PUT", f"/challenges/{challenge}/enrolments", json=decision)
+
+    stored.catch_up_boards(database)
+
+    def lists_the_team():
+        with database.read() as session:
+            return team.team.encode() in session.get_one(StoredBoard, phase_id).content
+
+    wait_for(lambda: not lists_the_team(), 30, "the board to drop the team")
