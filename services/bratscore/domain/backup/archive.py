@@ -4,6 +4,7 @@ import json
 import shutil
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,12 +21,14 @@ from bratscore.domain.accounts.users import end_all_access
 from bratscore.domain.audit.log import record
 from bratscore.domain.backup.rows import data_tables, dump_rows, load_rows
 from bratscore.domain.jobs.leases import enqueue
+from bratscore.domain.submissions.uploads import upload_prefix
 from bratscore.platform.database.columns import utcnow
 from bratscore.platform.database.migrate import alembic_config
 from bratscore.platform.runtime import Runtime
 from bratscore.platform.storage import ObjectMissing
 from bratscore.tables.evaluations import Evaluation
 from bratscore.tables.jobs import Job
+from bratscore.tables.submissions import Submission
 
 FORMAT = 1
 _INDEX, _OBJECTS = "backup.json", "objects/"
@@ -48,7 +51,8 @@ def write_backup(runtime: Runtime, target: IO[bytes]) -> Contents:
     """Write all rows and objects to `target` as a zip. The service may keep running meanwhile.
 
     The rows are read first, from one snapshot. An object is stored before any row names it and
-    never changes, so the objects that are read afterwards fit those rows.
+    never changes, so the objects that are read afterwards fit those rows. Only an upload can
+    be deleted meanwhile, which the restore then records.
     """
     with runtime.database.write() as session:
         record(session, OPERATOR, "backup.made", None)  # it holds the references
@@ -66,7 +70,7 @@ def write_backup(runtime: Runtime, target: IO[bytes]) -> Contents:
         objects = 0
         for key in runtime.store.keys(prefix=None):
             if not key.startswith(_REMADE_ON_DEMAND):
-                with suppress(ObjectMissing):  # a broken upload that was discarded meanwhile
+                with suppress(ObjectMissing):  # an upload that was discarded meanwhile
                     _add(archive, _OBJECTS + key, runtime.store.stream(key))
                     objects += 1
         # Last, so that a backup which broke off is never taken for a whole one.
@@ -100,6 +104,7 @@ def restore_backup(runtime: Runtime, source: IO[bytes], *, keep_access: bool = F
             objects = _restore_objects(runtime, archive)
             with runtime.database.write() as session:
                 rows = _restore_rows(session.connection(), archive, revision)
+                _record_deletions(session, archive)
                 _requeue_unfinished(session)
                 if not keep_access:
                     end_all_access(session)
@@ -153,6 +158,18 @@ def _restore_rows(connection: Connection, archive: zipfile.ZipFile, revision: st
             rows += load_rows(connection, table, lines)
     command.upgrade(config, "head")
     return rows
+
+
+def _record_deletions(session: Session, archive: zipfile.ZipFile) -> None:
+    """Mark the uploads that were deleted after the rows were read, and before their parts were."""
+    held_bytes = Counter[str]()
+    for member in archive.infolist():
+        held_bytes[member.filename.removeprefix(_OBJECTS).rpartition("/")[0]] += member.file_size
+    stored = select(Submission.id, Submission.size_bytes).filter_by(upload_deleted_at=None)
+    for submission_id, size_bytes in session.execute(stored).all():
+        if held_bytes[prefix := upload_prefix(submission_id)] < size_bytes:
+            session.get_one(Submission, submission_id).upload_deleted_at = utcnow()
+            enqueue(session, "discard", [{"prefix": prefix}])
 
 
 def _requeue_unfinished(session: Session) -> None:

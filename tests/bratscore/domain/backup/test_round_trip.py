@@ -7,11 +7,13 @@ from sqlalchemy import Column, MetaData, Table, Text, select
 from bratscore.contract.problems import Unauthenticated
 from bratscore.domain.accounts.oidc import may_sign_in
 from bratscore.domain.accounts.sessions import sign_in_with_password
+from bratscore.domain.backup.archive import write_backup
 from bratscore.domain.backup.rows import data_tables, dump_rows, load_rows
 from bratscore.domain.jobs.attempt import Attempt
 from bratscore.domain.jobs.leases import claim
 from bratscore.tables.jobs import Job
 from bratscore.worker.plan import plan
+from tests.support.servers import wait_for
 from tests.support.service import Service, User
 
 PASSWORD = {"password": "revoked after the backup"}
@@ -107,6 +109,32 @@ def test_a_restore_ends_every_way_in_and_says_how_to_get_back(source, tmp_path):
 
         again = restored.organizer.ok("POST", "/access", json={"email": email})["token"]
         assert User(restored.url, again).ok("GET", "/me")["team"] == source.member.team
+
+
+def test_an_upload_that_is_deleted_during_a_backup_is_restored_as_deleted(
+    tmp_path, cases, monkeypatch
+):
+    with Service(tmp_path, workers=1) as service, (tmp_path / "backup.zip").open("wb") as target:
+        challenge, team = service.challenge(cases.references), service.team()
+        gone, kept = (team.submit(challenge, each)["id"] for each in (cases.fair, cases.good))
+        keys = service.runtime.store.keys
+
+        def keys_after_a_deletion(prefix):
+            team.ok("DELETE", f"/submissions/{gone}/file")
+            wait_for(lambda: not list(keys(f"uploads/{gone}")))
+            return keys(prefix)
+
+        monkeypatch.setattr(service.runtime.store, "keys", keys_after_a_deletion)
+        write_backup(service.runtime, target)
+
+    (tmp_path / "restored").mkdir()
+    with Service(tmp_path / "restored", workers=0) as restored:
+        assert restored.admin("restore", target.name, "--keep-access").returncode == 0
+        team = User(restored.url, team.token)
+        assert team.get(f"/submissions/{gone}/file").status_code == 409
+        assert team.get(f"/submissions/{kept}/file").content == cases.good
+        [use] = restored.organizer.ok("GET", "/storage")
+        assert (use["uploads"], use["size_bytes"]) == (1, len(cases.good))
 
 
 def test_a_nul_that_sqlite_took_does_not_stop_a_move_to_postgresql(deployed):
