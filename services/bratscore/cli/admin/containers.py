@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bratscore.cli.admin.rankings import _followed
+from bratscore.cli.admin.rankings import follow_job
 from bratscore.cli.admin.target import Server, connect
 from bratscore.cli.images import print_log
 from bratscore.cli.output import (
@@ -54,7 +54,7 @@ def run_finals(
                 "Some runs failed on our side. Mend the cause, and call this again."
             )
         ranking = connection.json("POST", f"{path}/rankings")
-        ranking = _followed(connection, "ranking", route("rankings", ranking["id"]), ranking)
+        ranking = follow_job(connection, "ranking", route("rankings", ranking["id"]), ranking)
     missing = {entry["team"]: entry["cases_missing"] for entry in entries}
     print_table(
         ["rank", "team", "score", "tier", "cases as worst"],

@@ -39,7 +39,7 @@ def _print_ranking(ranking: dict[str, Any], as_json: bool) -> None:
     return None
 
 
-def _followed(connection: "Connection", noun: str, path: str, state: Any) -> dict[str, Any]:
+def follow_job(connection: "Connection", noun: str, path: str, state: Any) -> dict[str, Any]:
     """What the path gives once its job has ended. Each step is named on standard error."""
     from bratscore.client.errors import ClientError
 
@@ -102,7 +102,7 @@ def preview(
         path = f"{client.place(phase).path}/rankings"
         follows = {"Prefer": "respond-async"}
         ranking = client.connection.json("POST", path, json=options, headers=follows)
-        ranking = _followed(client.connection, "ranking", f"/rankings/{ranking['id']}", ranking)
+        ranking = follow_job(client.connection, "ranking", f"/rankings/{ranking['id']}", ranking)
     _print_ranking(ranking, as_json)
     if not ranking["follows_rule"]:
         return say("These options change the phase's order, so this is only a trial.")
@@ -195,7 +195,7 @@ def analyse(
     check_output(out, [])
     with connect(data, server, as_json) as connection:
         path = route("rankings", ranking, "analysis")
-        analysis = _followed(connection, "analysis", path, connection.json("POST", path))
+        analysis = follow_job(connection, "analysis", path, connection.json("POST", path))
         connection.download(f"{path}.zip", out)
     if analysis["deleted"]:
         say(f"Left out because their uploads were deleted: {', '.join(analysis['deleted'])}.")
