@@ -49,7 +49,11 @@ class Stream:
         """For tables, paragraphs and bars. Markup is off, as names of files and teams are shown."""
         from rich.console import Console
 
-        return Console(file=self.file, markup=False, highlight=False, emoji=False)
+        # Messages pass through the console while it draws a bar, and must not be folded then.
+        folds = self._name == "stdout"
+        return Console(
+            file=self.file, markup=False, highlight=False, emoji=False, soft_wrap=not folds
+        )
 
 
 results, errors = Stream("stdout"), Stream("stderr")

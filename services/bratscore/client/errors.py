@@ -1,5 +1,6 @@
 """What the client raises, beside `httpx.HTTPError` when no service answers."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
@@ -38,8 +39,10 @@ class ApiError(ClientError):
     """The service refused the request."""
 
     def __init__(self, response: httpx.Response) -> None:
-        is_problem = response.headers.get("content-type") == "application/problem+json"
-        problem = response.json() if is_problem and response.content else {}
+        problem = {}
+        if response.headers.get("content-type") == "application/problem+json":
+            with suppress(ValueError):  # A proxy may keep the type and replace the body.
+                problem = response.json()
         self.status = response.status_code
         self.code: str = problem.get("code", "")
         self.retry_at: str | None = problem.get("retry_at")
