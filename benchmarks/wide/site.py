@@ -3,6 +3,7 @@
 It is embedded, and has no worker once it is set up, so that its state can be put back at any time.
 """
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ class Site:
 @contextmanager
 def served(scale: int) -> Iterator[Site]:
     with served_here((site := _site(scale)).service):
+        gc.freeze()  # or a request might wait for a search through all of this process's objects
         yield site
 
 
