@@ -13,8 +13,7 @@ from multiprocessing.process import BaseProcess
 from bratscore.platform.logs import configure_logs
 from bratscore.platform.runtime import Runtime
 from bratscore.platform.settings import Settings
-from bratscore.web.app import create_app
-from bratscore.web.server import make_server
+from bratscore.web.server import run_api
 
 _RESTART_PAUSE_SECONDS = 1
 
@@ -53,7 +52,7 @@ def _serve(settings: Settings, listener: socket.socket) -> None:
     configure_logs()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C would end it with a traceback
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    make_server(create_app(Runtime(settings))).run([listener])
+    run_api(Runtime(settings), listener)
 
 
 def _stop_with_parent() -> None:

@@ -11,8 +11,7 @@ from bratscore.cli.embedded import embedded_worker
 from bratscore.cli.local import local_runtime
 from bratscore.platform.logs import configure_logs
 from bratscore.platform.settings import Settings
-from bratscore.web.app import create_app
-from bratscore.web.server import address_of, allow_many_connections, make_server
+from bratscore.web.server import address_of, allow_many_connections, run_api
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +33,6 @@ def serve(
             (settings.data / "address").write_text(address_of(listener))
         log.info("serving at %s", address_of(listener))
         if api_processes == 1:
-            make_server(create_app(runtime)).run([listener])
+            run_api(runtime, listener)
         else:
             keep_api_processes(settings, listener, api_processes)

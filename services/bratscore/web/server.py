@@ -1,5 +1,6 @@
 """Runs the application under uvicorn."""
 
+import gc
 import resource
 import socket
 import tempfile
@@ -66,6 +67,13 @@ def make_server(app: FastAPI) -> uvicorn.Server:
         timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     return _Server(config, app.state.watcher)
+
+
+def run_api(runtime: Runtime, listener: socket.socket) -> None:
+    """Serve until told to stop, in a process that is there for nothing else."""
+    server = make_server(create_app(runtime))
+    gc.freeze()  # Or each full collection would stop all requests to search the application.
+    server.run([listener])
 
 
 @contextmanager
