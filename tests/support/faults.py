@@ -4,6 +4,8 @@ import socket
 import time
 from contextlib import contextmanager
 
+from tenacity import Retrying, stop_after_attempt
+
 from tests.support.images import run
 from tests.support.needs import docker
 from tests.support.servers import wait_for
@@ -12,7 +14,10 @@ from tests.support.service import phase_path
 
 @contextmanager
 def paused(container):
-    container.docker("pause")
+    # runc gives up freezing a container whose processes are busy, and then leaves it running.
+    for attempt in Retrying(stop=stop_after_attempt(5), reraise=True):
+        with attempt:
+            container.docker("pause")
     try:
         yield
     finally:
