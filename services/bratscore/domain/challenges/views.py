@@ -38,6 +38,20 @@ def list_challenges(
     return _challenge_views(session, caller, session.scalars(page.of(query)).all())
 
 
+def organized_slugs(session: Session, caller: Caller) -> list[str]:
+    """The slugs of the challenges that the caller organizes, in order."""
+    slugs = session.scalars(select(Challenge.slug).order_by(Challenge.slug))
+    return [slug for slug in slugs if caller.organizes(slug)]
+
+
+def joined_titles(session: Session, caller: Caller, team_id: str) -> dict[str, str]:
+    """By slug, the titles of the challenges that enrol teams, where this one is the caller's."""
+    scopes = [scope for scope, team in caller.teams.items() if team.id == team_id]
+    query = select(Challenge.slug, Challenge.title).order_by(Challenge.slug)
+    query = query.where(Challenge.scope.in_(scopes), Challenge.enrolment != "all")
+    return {each.slug: each.title for each in session.execute(query)}
+
+
 def describe_challenge(session: Session, caller: Caller, slug: str) -> ChallengeView:
     """One challenge with its phases, and the caller's team and enrolment in it."""
     return _challenge_views(session, caller, [find_challenge(session, caller, slug)])[0]

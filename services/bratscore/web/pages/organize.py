@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from bratscore.domain.audit.log import list_events
-from bratscore.domain.challenges.views import list_challenges
+from bratscore.domain.challenges.views import organized_slugs
 from bratscore.domain.operations.queue import count_failures, describe_queue, list_failures
 from bratscore.web.paging import table_pager
 from bratscore.web.rendering import render
@@ -43,12 +43,12 @@ def audit_page(
     caller = visit.caller
     with visit.db.read() as session:
         events = list_events(session, caller, challenge or None, before, _PAGE_EVENTS + 1)
-        challenges = list_challenges(session, caller)
+        challenges = organized_slugs(session, caller)
     return render(
         visit,
         "organize/audit.html",
         events=events[:_PAGE_EVENTS],
         older=events[-2].id if len(events) > _PAGE_EVENTS else None,
         challenge=challenge,
-        challenges=[each for each in challenges if caller.organizes(each.slug)],
+        challenges=challenges,
     )

@@ -5,7 +5,7 @@ from starlette.datastructures import URL, QueryParams
 
 from bratscore.contract.accounts import IssuedInvitation, Roles
 from bratscore.domain.accounts import invitations, teams, users
-from bratscore.domain.challenges.views import list_challenges
+from bratscore.domain.challenges.views import joined_titles, organized_slugs
 from bratscore.web.forms import change
 from bratscore.web.paging import table_pager
 from bratscore.web.rendering import render
@@ -18,12 +18,10 @@ def _team(visit: Visit, issued: IssuedInvitation | None = None) -> Response:
     caller = visit.caller
     with visit.db.read() as session:
         team = teams.own_team(session, caller, QueryParams(URL(visit.page).query).get("id", ""))
-        challenges = list_challenges(session, caller)
+        titles = joined_titles(session, caller, team.id) if team else {}
         # A team's open invitations are limited in number, so they need no pages.
         pending = invitations.list_invitations(session, caller, team_id=team.id) if team else []
-    return render(
-        visit, "team.html", challenges=challenges, team=team, invitations=pending, issued=issued
-    )
+    return render(visit, "team.html", titles=titles, team=team, invitations=pending, issued=issued)
 
 
 def _people(visit: Visit, issued: IssuedInvitation | None = None) -> Response:
@@ -31,7 +29,6 @@ def _people(visit: Visit, issued: IssuedInvitation | None = None) -> Response:
     caller.require_organizer()
     pagers = {each: table_pager(visit, each) for each in ("teams", "invitations", "users")}
     with visit.db.read() as session:
-        challenges = list_challenges(session, caller)
         managed = teams.list_teams(session, caller, pagers["teams"].page)
         pending = invitations.list_invitations(session, caller, pagers["invitations"].page)
         accounts = None
@@ -47,7 +44,7 @@ def _people(visit: Visit, issued: IssuedInvitation | None = None) -> Response:
             team_names=teams.suggested_names(session, caller),
             users=accounts,
             invitations=pagers["invitations"].shown(pending),
-            challenges=[each for each in challenges if caller.organizes(each.slug)],
+            challenges=organized_slugs(session, caller),
             issued=issued,
         )
 
