@@ -17,7 +17,9 @@ SECTIONS = (
 
 
 def run(pattern: str = "") -> bool:
-    """False if a call or a command fails, or if a route answers with a server error."""
+    """False if a call or a command fails, or if a route refuses its request or fails."""
     rows = [row for section in SECTIONS for row in print_table(section, pattern)]
     print_worst(rows)
-    return not any(row.failed for row in rows)
+    failures = sum(row.failed for row in rows)
+    print(f"\nRows: {len(rows)}. Refused or failed, and so without a time: {failures}.")
+    return not failures

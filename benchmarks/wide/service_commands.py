@@ -98,7 +98,7 @@ _LINES = {
         "admin archive": "open --out {out}",
         "admin audit": "",
         "admin storage": "open",
-        "admin prune": _PHASE,
+        "admin prune": f"{_PHASE} --status scored",
         "admin erase": "open {lead.team} --reason Timing",
         "admin delete-upload": "{fair}",
         "admin submissions": _PHASE,
@@ -130,9 +130,8 @@ _BASELINES = {
 @contextmanager
 def _timer_at(scale: int) -> Iterator[Timer]:
     with served(scale) as site:
-        service, walk = site.service, site.rest_world
+        service = site.service
         values = site.values | {"url": service.url, "data": service.folder / "data"}
-        values |= {"walk": walk.identifiers, "walk_organizer": walk.users["organizer"].email}
 
         def timer(name: str) -> Timing:
             person, login = _PERSONS[name], {}

@@ -17,7 +17,6 @@ _WORST_ROWS = 10
 
 class Timing(NamedTuple):
     seconds: float
-    remark: str = ""
 
 
 Timer = Callable[[str], Timing]  # does the row of that name once
@@ -37,7 +36,6 @@ class Row(NamedTuple):
     large_seconds: float
     baseline: str | None
     in_baselines: float  # at the larger size
-    remark: str
 
     @property
     def growth(self) -> float:
@@ -50,7 +48,7 @@ class Row(NamedTuple):
     def __str__(self) -> str:
         times = f"{self.small_seconds * 1000:9,.1f}{self.large_seconds * 1000:11,.1f}"
         against = f"{self.in_baselines:7.2f}× {self.baseline}" if self.baseline else ""
-        return f"{times}{self.growth:7.1f}×  {self.name + self.remark:<72}{against}".rstrip()
+        return f"{times}{self.growth:7.1f}×  {self.name:<72}{against}".rstrip()
 
 
 def timed(call: Callable[[], object]) -> Timing:
@@ -70,8 +68,8 @@ def _measure(section: Section, names: Sequence[str]) -> list[Row]:
     rows = []
     for name in names:
         seconds, baseline = _median(large[name]), section.baselines[name]
-        ratio, remark = seconds / _median(large[baseline or name]), large[name][0].remark
-        rows.append(Row(name, _median(small[name]), seconds, baseline, ratio, remark))
+        ratio = seconds / _median(large[baseline or name])
+        rows.append(Row(name, _median(small[name]), seconds, baseline, ratio))
     return rows
 
 

@@ -3,7 +3,7 @@
 from typer.main import get_command
 
 import scoring_core
-from benchmarks.wide import image, library, local_commands, service_commands
+from benchmarks.wide import image, library, local_commands, requests, routes, service_commands
 from bratscore.cli.application import build_app
 
 
@@ -29,3 +29,8 @@ def test_every_command_is_timed_or_says_why_not():
 
 def test_every_public_name_is_timed_or_says_why_not():
     assert listed(library.SECTION) == set(scoring_core.__all__)
+
+
+def test_every_stand_in_is_for_a_route():
+    assert set(requests.REST_CALLS) <= set(routes.REST.baselines)
+    assert set(requests.PAGE_CALLS) <= set(routes.PAGES.baselines)
