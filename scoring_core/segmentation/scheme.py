@@ -54,6 +54,11 @@ def build(definition: Mapping[str, Any], file: str) -> "SegmentationScheme":
     return SegmentationScheme(rules)
 
 
+def outcome_of(case: "Case", prediction: "LabelMap") -> CaseOutcome:
+    """A case's values, with what reading its prediction has shown."""
+    return CaseOutcome(case.values(), prediction.findings, label_facts(prediction.runs))
+
+
 class SegmentationScheme(Scheme["LabelReference"]):
     """Scores one label map for each case, by the regions, lesion rules and metrics of `rules`.
 
@@ -153,8 +158,7 @@ class SegmentationScheme(Scheme["LabelReference"]):
 
     def score_case(self, reference: "LabelReference", case: CaseFiles) -> CaseOutcome:
         prediction = self.read_labels(case.files[ROLE], reference.grid)
-        compared = self.compare(reference, prediction)
-        return CaseOutcome(compared.values(), prediction.findings, label_facts(compared.prediction))
+        return outcome_of(self.compare(reference, prediction), prediction)
 
     def compare(self, reference: "LabelReference", prediction: "LabelMap") -> "Case":
         """The case, ready to give its values or its lesions. Both must lie on one grid."""

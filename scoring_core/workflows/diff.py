@@ -24,9 +24,8 @@ from scoring_core.records import CaseOutcome, Cell
 from scoring_core.scheme import Scheme
 from scoring_core.segmentation.case import Case
 from scoring_core.segmentation.lesion_list import Lesion, reference_lesion
-from scoring_core.segmentation.numbering import label_facts
 from scoring_core.segmentation.reference import LabelReference
-from scoring_core.segmentation.scheme import ROLE
+from scoring_core.segmentation.scheme import ROLE, outcome_of
 from scoring_core.workflows import arguments
 from scoring_core.workflows.arguments import PathLike, SchemeLike
 from scoring_core.workflows.parallel import Progress
@@ -217,7 +216,7 @@ def _score_with_lesions(
             outcomes.append(CaseOutcome(findings=refusal.findings))
             continue
         cases.append(case := viewable.compare(reference, labels))
-        outcomes.append(CaseOutcome(case.values(), labels.findings, label_facts(case.prediction)))
+        outcomes.append(outcome_of(case, labels))
     return outcomes, _lesion_changes(reference, *cases) if len(cases) == len(outcomes) else None
 
 
