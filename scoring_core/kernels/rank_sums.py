@@ -87,6 +87,7 @@ def compare_pair(
 
 @inline
 def _starts_four_untied(gaps: Floats, order: Integers, start: int) -> bool:
+    """Whether the four gaps from place `start` on are each smaller in size than the next."""
     if start + 4 >= len(order):
         return False
     for position in range(start, start + 4):
@@ -119,6 +120,7 @@ def _add_four(
 
 @inline
 def _cube(count: float) -> float:
+    """The third power of a number of tied cases, as the correction for ties needs it."""
     return 1.0 * count * count * count
 
 
