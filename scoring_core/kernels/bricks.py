@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from scoring_core.kernels.compiled import Axes, count_ones, inline, kernel
+from scoring_core.kernels.compiled import Axes, count_ones, inline, kernel, trailing_zeros
 from scoring_core.kernels.runs import FIELD, Integers, Runs
 
 Floats = NDArray[np.float64]
@@ -91,6 +91,16 @@ def mark_border(solid: Integers, row: int, plane: int, out: Integers) -> None:
             & slide_k(solid[at - k], brick, 3)
             & slide_k(brick, solid[at + k], 1)
         )
+
+
+@inline
+def area_mm2(brick: int, codes: Codes, owner: int | np.uint64, by_code: Floats) -> float:
+    """The area of some points of a surface's brick `owner`, from the area of each one's code."""
+    area = 0.0
+    while brick:
+        area += by_code[codes[np.uint64(owner), np.uint64(trailing_zeros(brick))]]
+        brick &= brick - 1
+    return area
 
 
 @kernel

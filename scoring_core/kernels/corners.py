@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from scoring_core.kernels.bricks import Codes, Corners, Floats, slide_i, slide_j, slide_k
-from scoring_core.kernels.compiled import inline, kernel, trailing_zeros
+from scoring_core.kernels.bricks import Codes, Corners, Floats, area_mm2, slide_i, slide_j, slide_k
+from scoring_core.kernels.compiled import inline, kernel
 from scoring_core.kernels.runs import Integers, Rows
 
 
@@ -85,13 +85,9 @@ def weigh(
     the shape (bricks, 64), and `by_code` has the area of each of the 256 codes.
     """
     for index in range(len(bits)):
-        brick, owner, area = bits[index], owners[index], 0.0
-        if brick == whole_bits[owner]:
-            brick, area = 0, whole_areas[owner]
-        while brick:
-            area += by_code[codes[owner, trailing_zeros(brick)]]
-            brick &= brick - 1
-        areas[index] = area
+        brick, owner = bits[index], owners[index]
+        is_whole = brick == whole_bits[owner]
+        areas[index] = whole_areas[owner] if is_whole else area_mm2(brick, codes, owner, by_code)
 
 
 @kernel

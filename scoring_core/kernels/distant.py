@@ -11,7 +11,7 @@ from typing import Annotated
 
 import numpy as np
 
-from scoring_core.kernels.bricks import Floats, Spacing
+from scoring_core.kernels.bricks import Floats, Spacing, area_mm2
 from scoring_core.kernels.compiled import Axes, count_ones, inline, kernel, prefetch, trailing_zeros
 from scoring_core.kernels.nearest import Boxes, Point, Table, Tree, squared_mm2
 from scoring_core.kernels.runs import Numbers
@@ -318,10 +318,7 @@ def _area(areas: Areas, leaf: np.uint64, part: int, whole: int) -> float:
     If the part is the larger half, it is quicker to take the rest off the brick's known area.
     """
     by_rest = 2 * count_ones(part) > count_ones(whole)
-    left, area = whole & ~part if by_rest else part, 0.0
-    while left:
-        area += areas.by_code[areas.codes[leaf, np.uint64(trailing_zeros(left))]]
-        left &= left - 1
+    area = area_mm2(whole & ~part if by_rest else part, areas.codes, leaf, areas.by_code)
     return areas.of_bricks[leaf] - area if by_rest else area
 
 

@@ -5,6 +5,7 @@ and of no shell inside it, has that length as its distance. One shift tests a br
 and the processor's vector instructions shift several bricks at once.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,11 +17,12 @@ from scoring_core.kernels.bricks import (
     Dense,
     Floats,
     Spacing,
+    area_mm2,
     slide_i,
     slide_j,
     slide_k,
 )
-from scoring_core.kernels.compiled import count_ones, inline, kernel, trailing_zeros
+from scoring_core.kernels.compiled import count_ones, inline, kernel
 from scoring_core.kernels.runs import Integers, Rows
 from scoring_core.kernels.surfaces import Surface
 
@@ -154,7 +156,7 @@ def _search(
             weight = 0.0 if len(codes) else float(count)
             for lane in range(lanes if count and len(codes) else 0):
                 hits, owner = work[_at(_COVERED + shell, lane)], work[_at(_INDEX, lane)]
-                weight += _area(hits, codes, owner, by_code)
+                weight += area_mm2(hits, codes, owner, by_code)
             beyond[shell] += weight  # For now, this is the weight in the shell itself.
         for lane in range(lanes):
             bits[np.uint64(work[_at(_INDEX, lane)])] = work[_at(_POINTS, lane)]
@@ -163,7 +165,7 @@ def _search(
         count += count_ones(bits[np.uint64(index)])
     farther = 0.0 if len(codes) else float(count)
     for index in range(len(codes)):
-        farther += _area(bits[index], codes, index, by_code)
+        farther += area_mm2(bits[index], codes, index, by_code)
     for shell in range(shells - 1, -1, -1):
         beyond[shell], farther = farther, farther + beyond[shell]
 
@@ -172,16 +174,6 @@ def _search(
 def _at(row: int, lane: int) -> np.uint64:
     """The index in the working space of one brick's word."""
     return np.uint64(row * _LANES + lane)
-
-
-@inline
-def _area(brick: int, codes: Codes, owner: int, by_code: Floats) -> float:
-    """The area in mm² of some points of the source's brick `owner`."""
-    area = 0.0
-    while brick:
-        area += by_code[codes[np.uint64(owner), np.uint64(trailing_zeros(brick))]]
-        brick &= brick - 1
-    return area
 
 
 @inline
@@ -268,24 +260,28 @@ def _cover(offsets: Rows, reach: Reach, shells: int, work: Integers) -> None:
         k, j, i = offsets[offset, 0], offsets[offset, 1], offsets[offset, 2]
         if k != last_k:
             first = _AROUND + (reach[0] + (k >> 2)) * area
-            for place in range(area):
-                for lane in range(_LANES):
-                    near, far = (
-                        work[_at(first + place, lane)],
-                        work[_at(first + place + area, lane)],
-                    )
-                    work[_at(_PLANE + place, lane)] = slide_k(near, far, k & 3)
+            _slide_rows(slide_k, k & 3, first, area, _PLANE, work)
         if k != last_k or j != last_j:
             first = _PLANE + (reach[1] + (j >> 2)) * width
-            for place in range(width):
-                for lane in range(_LANES):
-                    near, far = (
-                        work[_at(first + place, lane)],
-                        work[_at(first + place + width, lane)],
-                    )
-                    work[_at(_LINE + place, lane)] = slide_j(near, far, j & 3)
+            _slide_rows(slide_j, j & 3, first, width, _LINE, work)
         first, row = _LINE + reach[2] + (i >> 2), _COVERED + offsets[offset, 3]
         for lane in range(_LANES):
             near, far = work[_at(first, lane)], work[_at(first + 1, lane)]
             work[_at(row, lane)] |= slide_i(near, far, i & 3)
         last_k, last_j = k, j
+
+
+@inline
+def _slide_rows(
+    slide: Callable[[int, int, int], int],
+    voxels: int,
+    first: int,
+    rows: int,
+    out: int,
+    work: Integers,
+) -> None:
+    """Slide the `rows` from `first` on towards as many that follow, into the rows from `out` on."""
+    for row in range(rows):
+        for lane in range(_LANES):
+            near, far = work[_at(first + row, lane)], work[_at(first + rows + row, lane)]
+            work[_at(out + row, lane)] = slide(near, far, voxels)
